@@ -1,0 +1,21 @@
+---
+namespace: kiln
+name: cluster
+version: 0.1.0
+readme: README.md
+description: Provision a Slurm GPU cluster, burn it in, and admit only the nodes that pass.
+authors:
+  - The Kiln authors
+license:
+  - Apache-2.0
+tags: [infrastructure, linux, hpc, slurm, gpu, infiniband]
+build_ignore:
+  - .*
+  - "*.tar.gz"
+  - Makefile
+  - ansible.cfg
+  - collections  # holds a link back to this folder
+  - dist
+  - molecule
+  - pyproject.toml
+  - tests

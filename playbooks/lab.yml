@@ -1,0 +1,6 @@
+---
+- name: Start or stop the lab
+  hosts: localhost
+  gather_facts: false
+  roles:
+    - kiln.cluster.lab

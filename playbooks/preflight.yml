@@ -1,0 +1,11 @@
+---
+# localhost makes this run even when the inventory is empty.
+- name: Check the inventory
+  hosts: all:localhost
+  gather_facts: false
+  any_errors_fatal: true
+  tags: [always]
+  tasks:
+    - name: Check groups and variables
+      kiln.cluster.preflight:
+      run_once: true  # noqa: run-once[task] - it reviews every host, under the linear strategy

@@ -1,0 +1,38 @@
+"""Prints how the campaign ended, and then fails unless every node is accepted."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+from ..plugin_utils import inventory
+from ..plugin_utils.action import KilnAction, Result
+from ..plugin_utils.gate import ledger, summary
+from ..plugin_utils.wording import some
+
+
+class ActionModule(KilnAction):
+    _requires_connection = False
+    _supports_check_mode = False
+    ARGUMENTS: ClassVar = {
+        "ledger": {"type": "path", "required": True},
+        "finished": {"type": "bool", "required": True},
+    }
+
+    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> Result:
+        path, nodes = Path(args["ledger"]), []
+        ours = {inventory.node_name(host) for host in task_vars["groups"]["gpu"]}
+        if ledger.exists(path):
+            with ledger.opened(path) as book:
+                nodes = [node for node in book.nodes().values() if node.name in ours]
+        lines = summary.lines(nodes)
+        self._display.display("\n".join(lines))
+        failure = None
+        if not args["finished"]:
+            failure = (
+                "The burn-in did not finish within burn_in_timeout_minutes, and Slurm may lag behind the "
+                "ledger. Its jobs go on: run burn_in.yml again to resume."
+            )
+        elif waiting := [node.name for node in nodes if node.needs_attention]:
+            failure = f"Not accepted: {some(waiting)}. `kiln node explain NODE` tells each one's story."
+        return {"summary": lines[0], "failed": failure is not None, "msg": failure or lines[0]}

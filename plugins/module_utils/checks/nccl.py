@@ -1,0 +1,119 @@
+"""NCCL all-reduce, within one node and between two."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+from ..parsers import nccl
+from ..parsers.text import OK
+from ..profile import Profile
+from .base import (
+    Check,
+    Command,
+    Criteria,
+    Finding,
+    Host,
+    Outcome,
+    Run,
+    against_floor,
+    unproven,
+    why_unfinished,
+)
+
+GIB = 1 << 30
+WIDEST_ELEMENT_BYTES = 8
+
+_BROKEN_HARDWARE = re.compile(r"uncorrectable (?:ECC|NVLink)", re.IGNORECASE)
+_SET_UP = re.compile(
+    r"not yet initialized|driver version is insufficient|unsupported display driver|no CUDA-capable device"
+    r"|Invalid number of GPUs|invalid device ordinal|busy or unavailable|out of memory|no kernel image"
+    r"|initialization error|forward compatibility|unhandled system error|invalid usage|invalid argument"
+    r"|Test timeout"
+)
+
+
+class AllReduce(Check):
+    needs_reference = True
+
+    def __init__(self, name: str, node_count: int, order: int) -> None:
+        self.name, self.node_count, self.order = name, node_count, order
+
+    def deadline_seconds(self, criteria: Criteria) -> int:
+        return 600
+
+    def runs(self, hosts: list[Host], criteria: Criteria) -> list[Run]:
+        profile = criteria.profile
+        largest = max(8 * GIB, self.reference(profile).from_bytes)
+        sweep = ["all_reduce_perf", "-b", "16M", "-e", str(largest), "-f", "2", "-c", "1", "-w", "5"]
+        if self.node_count == 1:
+            return [Run([Command([*sweep, "-g", str(profile.gpus)], hosts)])]
+        # Between two nodes the other algorithms report more than the wire carries, and hide a slow rail.
+        environment = {"NCCL_ALGO": "Ring"}
+        if profile.rails:
+            environment["NCCL_IB_HCA"] = "=" + ",".join(profile.rails)
+        return [Run([Command([*sweep, "-g", "1"], hosts, profile.gpus, environment)])]
+
+    def assess(self, lines: list[str], criteria: Criteria) -> list[Finding]:
+        reading = nccl.parse(lines)
+        if reading.wrong:
+            return [Finding(Outcome.FAULT, f"data corruption: {reading.wrong} wrong values")]
+        if reading.failed_validations:
+            return [Finding(Outcome.FAULT, f"data corruption in {reading.failed_validations} validations")]
+        if reading.errors:
+            return [_error_finding(reading.errors)]
+        if reading.status != OK:
+            return [unproven(why_unfinished(lines))]
+        if gap := self._wrong_test(reading) or self._wrong_gpus(reading, criteria.profile):
+            return [unproven(gap)]
+        return [self._speed(reading, criteria.profile)]
+
+    def _wrong_test(self, reading: nccl.Reading) -> str | None:
+        # Older logs name no collective, but only all-reduce both reduces and keeps every element.
+        if reading.collective not in (None, "all_reduce") or any(
+            row.redop == "none" or row.size > row.count * WIDEST_ELEMENT_BYTES for row in reading.table
+        ):
+            return "the log is not of all_reduce_perf"
+        if not all(row.validated for row in reading.table):
+            return "validation was off; run with -c 1"
+        return None
+
+    def _wrong_gpus(self, reading: nccl.Reading, profile: Profile) -> str | None:
+        wanted = profile.gpus * self.node_count
+        listed = len({device.rank for device in reading.devices})
+        if listed != wanted or reading.ranks != wanted:
+            hint = "; was it built without MPI?" if reading.ranks == 1 < len(reading.devices) else ""
+            return f"the log shows {listed} of {wanted} ranks{hint}"
+        per_host = Counter(host for host, _ in {(device.host, device.bus) for device in reading.devices})
+        if set(per_host.values()) != {profile.gpus} or (self.node_count > 1 and len(per_host) == 1):
+            return f"the ranks were not on {self.node_count} x {profile.gpus} distinct GPUs"
+        for device in reading.devices:
+            if not profile.is_model(device.name):
+                return f"it ran on {device.name}, but {profile.name} has {profile.gpu_model}"
+        return None
+
+    def _speed(self, reading: nccl.Reading, profile: Profile) -> Finding:
+        reference = self.reference(profile)
+        metrics = {f"busbw_gbytes@{row.size}": min(row.busbw_gbytes) for row in reading.table}
+        judged = [row for row in reading.table if row.size >= reference.from_bytes]
+        if reference.floor is None:
+            reason = f"{profile.name} has no reference for it"
+            return Finding(Outcome.UNPROVEN, reason, metrics=metrics)
+        if not judged:
+            reason = f"no size has a reference; run up to {reference.from_bytes / GIB:g} GiB"
+            return Finding(Outcome.UNPROVEN, reason, metrics=metrics)
+        slowest = min(judged, key=lambda row: min(row.busbw_gbytes))
+        where = f" at {slowest.size / GIB:.3g} GiB"
+        outcome, reason = against_floor(min(slowest.busbw_gbytes), reference.floor, "GB/s", where)
+        return Finding(outcome, reason, metrics=metrics)
+
+
+def _error_finding(errors: list[str]) -> Finding:
+    if broken := next(filter(_BROKEN_HARDWARE.search, errors), None):
+        return Finding(Outcome.FAULT, broken)
+    if cause := next(filter(_SET_UP.search, errors), None):
+        return unproven(f"could not run: {cause}")
+    return Finding(Outcome.SUSPECT, errors[0])
+
+
+CHECKS = (AllReduce("nccl_node", 1, order=10), AllReduce("nccl_pair", 2, order=40))

@@ -1,0 +1,1 @@
+"""Readers of tool output. A reading says what the tool said; the checks decide what that proves."""

@@ -1,0 +1,121 @@
+"""Reads perftest's bandwidth and latency tools: their tables, and the file of `--out_json`."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from .text import FAILED, INCOMPLETE, OK, matching, number
+
+GBITS_PER_MIB = 2**20 * 8 / 1e9  # "MB/sec" means MiB too
+
+_ERROR = re.compile(
+    r"Completion with error|Failed status|Couldn't (?!get CPU)|Unable to (?!set)|Failed to (?!set)"
+    r"|IB device \S+ not found|No IB devices found|Did not detect devices|Port number \d+ state is"
+)
+_TITLE = re.compile(r"\b(RDMA_Write(?:_imm)?|RDMA_Read|Send|Atomic)[ _].*?(?:BW|Latency)[ _]Test")
+_DEVICE = re.compile(r"\bDevice\"?\s*:\s*\"?([\w.-]+)")
+_COLUMN = re.compile(r"(?:BW |[\d.]+% |tps )?\S+")
+_JSON_FIGURE = re.compile(r'"?(MsgSize|BW_average|bw_avg|MsgRate|t_typical|t_avg)"?\s*:\s*"?([\d.e+-]+)')
+
+
+@dataclass
+class Row:
+    size: int
+    avg_gbits: float | None = None
+    typical_usec: float | None = None
+    avg_usec: float | None = None
+    directions: int = 1
+    """2 where avg_gbits is the sum of both directions."""
+
+
+@dataclass
+class Run:
+    test: str = ""
+    device: str = ""
+    finished: bool = False
+    errors: list[str] = field(default_factory=list)
+    table: list[Row] = field(default_factory=list)
+
+
+@dataclass
+class Reading:
+    status: str
+    peak_avg_gbits: float | None
+    typical_usec: float | None
+    runs: list[Run]
+
+
+def parse(lines: list[str]) -> Reading:
+    runs = [_read_run(section) for section in _sections(lines)]
+    rows = [row for run in runs for row in run.table]
+    if any(run.errors for run in runs):
+        status = FAILED
+    else:
+        status = OK if all(run.finished for run in runs) else INCOMPLETE
+    peak = max((row.avg_gbits for row in rows if row.avg_gbits is not None), default=None)
+    typical = next((row.typical_usec for row in rows if row.typical_usec is not None), None)
+    return Reading(status, peak, typical, runs)
+
+
+def _sections(lines: list[str]) -> list[list[str]]:
+    """One section per run. Two titles with no table between them are the two ends of one run."""
+    sections: list[list[str]] = [[]]
+    has_results = False
+    for line in lines:
+        if has_results and _TITLE.search(line):
+            sections.append([])
+            has_results = False
+        has_results = has_results or "#bytes" in line or bool(_JSON_FIGURE.search(line))
+        sections[-1].append(line)
+    return sections
+
+
+def _read_run(lines: list[str]) -> Run:
+    text = "\n".join(lines)
+    # If a run died before its table, the results are those of the last one to start.
+    title = [found[0] for found in _TITLE.finditer(text)] or [""]
+    device = _DEVICE.findall(text) or [""]
+    run = Run(title[-1].replace("_", " "), device[-1], errors=matching(_ERROR, lines))
+    directions = 2 if "Bidirectional" in run.test else 1
+    if figures := {name: number(value) for name, value in _JSON_FIGURE.findall(text)}:
+        run.table = [_json_row(figures, directions)]
+        run.finished = text.count("{") == text.count("}") > 0
+    else:
+        _read_table(lines, run, directions)
+    return run
+
+
+def _read_table(lines: list[str], run: Run, directions: int) -> None:
+    columns: list[str] = []
+    for line in lines:
+        cells = [number(word) for word in line.split()]
+        if "#bytes" in line:
+            columns, run.finished = _COLUMN.findall(line[line.index("#bytes") :]), False
+        elif re.search(r"(Local|Remote) results", line):
+            directions, run.finished = 1, False
+        elif "-----" in line:
+            run.finished = bool(run.table)
+        elif columns and cells and None not in cells:
+            run.finished = False
+            if len(cells) >= len(columns):
+                run.table.append(_table_row(dict(zip(columns, cells)), directions))
+
+
+def _table_row(cells: dict[str, float | None], directions: int) -> Row:
+    row = Row(int(cells.get("#bytes") or 0), None, cells.get("t_typical[usec]"), cells.get("t_avg[usec]"))
+    for unit, factor in (("Gb", 1.0), ("MB", GBITS_PER_MIB), ("MiB", GBITS_PER_MIB)):
+        if (average := cells.get(f"BW average[{unit}/sec]")) is not None:
+            row.avg_gbits, row.directions = round(average * factor, 6), directions
+    return row
+
+
+def _json_row(figures: dict[str, float | None], directions: int) -> Row:
+    size, rate = figures.get("MsgSize"), figures.get("MsgRate")
+    row = Row(int(size or 0), None, figures.get("t_typical"), figures.get("t_avg"), directions)
+    average = figures.get("BW_average", figures.get("bw_avg"))
+    # The file names no unit, but size times rate tells Gb/s from MiB/s, which are 119 times apart.
+    if average is not None and size and rate:
+        in_mib = average > 10 * (size * rate * 8 / 1000)
+        row.avg_gbits = round(average * GBITS_PER_MIB, 6) if in_mib else average
+    return row

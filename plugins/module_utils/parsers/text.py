@@ -1,0 +1,94 @@
+"""Turns a log as it was saved into the lines that the tool printed."""
+
+from __future__ import annotations
+
+import codecs
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+OK, FAILED, INCOMPLETE = "ok", "failed", "incomplete"
+
+_TERMINAL_CODES = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-~])"
+    r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff\ufffd]"
+)
+_CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
+_DAY = r"(?:[A-Z][a-z]{2} )?[A-Z][a-z]{2} +\d\d?"
+_TIME = (
+    rf"(?:\d{{4}}[-/]\d\d[-/]\d\d[T _]|{_DAY} )?{_CLOCK}(?:Z| ?[+-]\d\d:?\d\d| UTC)?"
+    r"|\d{10}\.\d+"
+)
+_PREFIX = re.compile(
+    rf"(?:(?:{_DAY} {_CLOCK} \d{{4}})?\[[\w.@-]+(?:,\d+)?\]<std(?:out|err)>: ?"  # mpirun --tag-output
+    rf"|\[(?:(?:{_TIME})(?: \d{{4}})?| *\d+\.\d+)\]:? ?"
+    rf"|(?:{_TIME})(?: \S+ [\w.-]+\[\d+\]:| std(?:out|err) [FP]|:)?(?:[ \t]|$)"  # ts, syslog, containers
+    r"|\[(?:pod/\S+|rank\d+|\d+)\]:? ?"  # kubectl, torchrun, mpiexec
+    r"| *\d+:(?: |$))+"  # srun --label
+)
+_HOST_LABEL = re.compile(r"(?!(?i:error|warning|info)\b)[\w.-]+(?::| +\|)(?: |$)")
+
+
+def lines_of(raw: bytes) -> list[str]:
+    utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = _TERMINAL_CODES.sub("", raw.decode("utf-16" if utf16 else "utf-8", errors="ignore"))
+    lines = [_without_prefix(line) for line in re.split(r"\r*\n|\r", text.replace("\xa0", " "))]
+    return _without_host_labels(lines)
+
+
+def _without_prefix(line: str) -> str:
+    found = _PREFIX.match(line)
+    return line[found.end() :] if found else line
+
+
+def _without_host_labels(lines: list[str]) -> list[str]:
+    """Remove `host: ` as pdsh and clush write it. Only its being on most lines tells it from content."""
+    labels = [found.group() if found else "" for found in map(_HOST_LABEL.match, lines)]
+    counts = Counter(label.strip() for label in labels if label)
+    hosts = {label for label, count in counts.items() if count > 1}
+    if 2 * sum(counts[host] for host in hosts) <= sum(1 for line in lines if line.strip()):
+        return lines
+    return [
+        _without_prefix(line[len(label) :]) if label.strip() in hosts else line
+        for line, label in zip(lines, labels)
+    ]
+
+
+def json_documents(lines: list[str]) -> Iterator[Any]:
+    """Each JSON object that starts a line, whatever stands around it. One that is cut off gives None."""
+    text, decoder, position = "\n".join(lines), json.JSONDecoder(strict=False), 0
+    for start in re.finditer(r'(?m)^[ \t]*(?=\{\s*(?:"|\Z))', text):
+        if start.end() < position:
+            continue
+        try:
+            document, position = decoder.raw_decode(text, start.end())
+        except (ValueError, RecursionError) as error:
+            document, position = None, getattr(error, "pos", len(text))
+        yield document
+
+
+def objects(value: Any) -> list[dict[str, Any]]:
+    """The objects of a JSON list; nothing if it is no list."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def member(value: Any, *path: str) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def number(value: Any) -> float | None:
+    try:
+        parsed = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return parsed if math.isfinite(parsed) else None
+
+
+def matching(pattern: re.Pattern[str], lines: list[str]) -> list[str]:
+    """The distinct lines in which a pattern occurs, with tidy spacing."""
+    return list(dict.fromkeys(" ".join(line.split()) for line in lines if pattern.search(line)))

@@ -1,0 +1,99 @@
+"""Finds the tenant partitions, and refuses a cluster in which a tenant could get round the gate."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import account, controller, slurm
+from .errors import KilnError
+
+Settings = dict[str, str]
+_DEEPEST_INCLUDE = 10
+
+
+def gated(gpu_nodes: set[str], nodes: dict[str, slurm.Node]) -> dict[str, set[str]]:
+    """Each partition that takes the admitted nodes, with the other nodes that it lists.
+
+    Both slurm.conf and the running controller are read: the first is what a restart brings back.
+    """
+    configured, node_sets, problems = _read_configuration()
+    in_force = slurm.partitions()
+    found = {}
+    for name, settings in configured.items():
+        listed = _split(settings.get("nodes", ""))
+        others = {node for item in listed - {controller.NODE_SET} for node in _resolve(item, node_sets, nodes)}
+        if name != slurm.PARTITION and (ungated := others & gpu_nodes):
+            problems.append(_bypass(name, ungated, "in slurm.conf"))
+        elif name != slurm.PARTITION and controller.NODE_SET in listed and name in in_force:
+            found[name] = others
+    for name, settings in in_force.items():
+        unknown = name != slurm.PARTITION and name not in found
+        if unknown and (ungated := slurm.expand(settings.get("nodes", "")) & gpu_nodes):
+            problems.append(_bypass(name, ungated, "now"))
+    if any(each.get(slurm.PARTITION, {}).get("allowgroups") != account.NAME for each in (configured, in_force)):
+        problems.append(f"The partition {slurm.PARTITION} must exist, with AllowGroups={account.NAME}.")
+    if not found and not problems:
+        problems.append(f"No partition has Nodes={controller.NODE_SET}, so no tenant could use a node.")
+    if problems:
+        raise KilnError("\n- ".join(["The gate cannot keep tenants off unproven nodes:", *problems]))
+    return found
+
+
+def _bypass(partition: str, ungated: set[str], when: str) -> str:
+    return (
+        f"The partition {partition} holds {len(ungated)} GPU nodes {when} (such as {min(ungated)}) without "
+        f"the gate. Give it Nodes={controller.NODE_SET} in slurm.conf and reconfigure, or delete it."
+    )
+
+
+def _read_configuration() -> tuple[dict[str, Settings], dict[str, Settings], list[str]]:
+    partitions: dict[str, Settings] = {}
+    node_sets: dict[str, Settings] = {}
+    defaults: Settings = {}
+    defined_in = []
+    for path, line in _lines(controller.SLURM_CONF):
+        settings = slurm.settings(line)
+        if settings.get("partitionname", "").upper() == "DEFAULT":
+            defaults = {**defaults, **settings}
+        elif "partitionname" in settings:
+            partitions[settings["partitionname"]] = {**defaults, **settings}
+        elif settings.get("nodeset") == controller.NODE_SET:
+            defined_in.append(path.resolve())
+        elif "nodeset" in settings:
+            node_sets[settings["nodeset"]] = settings
+    if defined_in == [controller.ADMITTED.resolve()]:
+        return partitions, node_sets, []
+    mend = f"slurm.conf must have `Include {controller.ADMITTED.name}`, and define {controller.NODE_SET} nowhere else."
+    return partitions, node_sets, [mend]
+
+
+def _lines(path: Path, depth: int = 0) -> Iterator[tuple[Path, str]]:
+    try:
+        text = path.read_text(errors="replace")
+    except OSError as error:
+        raise KilnError(f"Cannot read {path} ({error.strerror}), so the partitions cannot be checked.") from None
+    for line in re.sub(r"\\[ \t]*\n", "", re.sub(r"(?<!\\)#.*", "", text)).splitlines():
+        include = re.match(r"\s*include\s+(\S+)", line, re.IGNORECASE)
+        if include and depth < _DEEPEST_INCLUDE:
+            target = controller.SLURM_CONF.parent / include[1]
+            for each in sorted(target.parent.glob(target.name)) if "*" in target.name else [target]:
+                yield from _lines(each, depth + 1)
+        else:
+            yield path, line
+
+
+def _split(hostlist: str) -> set[str]:
+    return set(re.findall(r"(?:[^,\s\[]|\[[^\]]*\])+", hostlist))
+
+
+def _resolve(item: str, node_sets: dict[str, Settings], nodes: dict[str, slurm.Node]) -> set[str]:
+    if item.upper() == "ALL":
+        return set(nodes)
+    if item not in node_sets:
+        return slurm.expand(item)
+    features = set(re.findall(r"[\w.-]+", node_sets[item].get("feature", "")))
+    featured = {name for name, node in nodes.items() if features & node.features}
+    listed = _split(node_sets[item].get("nodes", ""))
+    return featured.union(*(_resolve(each, {}, nodes) for each in listed))

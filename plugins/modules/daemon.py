@@ -1,0 +1,90 @@
+"""Keeps a service running on its present configuration."""
+
+from __future__ import annotations
+
+import hashlib
+import time
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import controller, files
+from ..module_utils.errors import KilnError
+from ..module_utils.module import respond
+
+DOCUMENTATION = """
+module: daemon
+short_description: Enable and start a service, and restart it if its configuration has changed
+description:
+  - Takes the place of a handler. It keeps its place among the tasks of all hosts, and a run that was
+    interrupted after writing a file still restarts the service the next time.
+  - Supports check mode, also before the service is installed.
+options:
+  name:
+    description: The systemd unit.
+    type: str
+    required: true
+  files:
+    description: The files that the service reads when it starts.
+    type: list
+    elements: path
+    default: []
+  fetches:
+    description: Configuration that the service fetches from elsewhere when it starts.
+    type: str
+    default: ""
+  then:
+    description: A command to repeat after a start, until it succeeds.
+    type: list
+    elements: str
+author: The Kiln authors
+"""
+
+READY_SECONDS = 300
+
+
+def converge(module: AnsibleModule) -> dict[str, Any]:
+    def succeeds(*argv: str) -> bool:
+        return bool(module.run_command(list(argv))[0] == 0)
+
+    name = module.params["name"]
+    digest = hashlib.sha256(module.params["fetches"].encode())
+    for path in map(Path, module.params["files"]):
+        digest.update(hashlib.sha256(path.read_bytes() if path.exists() else b"").digest())
+    applied = controller.STATE / f"{name}.applied"
+    current = applied.exists() and applied.read_text() == digest.hexdigest()
+    restart = not (current and succeeds("systemctl", "is-active", name))
+    enable = not succeeds("systemctl", "is-enabled", name)
+    if module.check_mode:
+        return {"changed": restart or enable}
+
+    if enable:
+        module.run_command(["systemctl", "enable", name], check_rc=True)
+    if restart:
+        ready = succeeds("systemctl", "daemon-reload") and succeeds("systemctl", "restart", name)
+        give_up = time.monotonic() + READY_SECONDS
+        while ready and module.params["then"] and not succeeds(*module.params["then"]):
+            ready = time.monotonic() < give_up and succeeds("systemctl", "is-active", name)
+            time.sleep(1)
+        if not ready:
+            journal = module.run_command(["journalctl", "--unit", name, "--lines=12", "--output=cat"])[1]
+            raise KilnError(f"{name} did not start. Its journal ends:\n{journal}")
+        applied.parent.mkdir(mode=0o755, exist_ok=True)
+        files.replace(applied, digest.hexdigest().encode(), 0o600)
+    return {"changed": restart or enable}
+
+
+def main() -> None:
+    spec = {
+        "name": {"type": "str", "required": True},
+        "files": {"type": "list", "elements": "path", "default": []},
+        "fetches": {"type": "str", "default": ""},
+        "then": {"type": "list", "elements": "str"},
+    }
+    module = AnsibleModule(argument_spec=spec, supports_check_mode=True)
+    respond(module, lambda: converge(module))
+
+
+if __name__ == "__main__":
+    main()

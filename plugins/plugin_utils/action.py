@@ -1,0 +1,53 @@
+"""What Kiln's action plugins share."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from ansible.errors import AnsibleConnectionFailure
+from ansible.plugins.action import ActionBase
+
+from ..module_utils.errors import KilnError
+
+Result = dict[str, Any]
+
+
+def plain(value: Any) -> Any:
+    """The value in built-in types, with Ansible's lazy templates resolved."""
+    if isinstance(value, Mapping):
+        return {plain(key): plain(value[key]) for key in value}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, str):
+        return value.encode(errors="surrogateescape").decode(errors="surrogateescape")
+    return value
+
+
+class KilnAction(ActionBase):
+    """Checks the task's arguments, and turns a KilnError into a plain failure."""
+
+    ARGUMENTS: ClassVar[dict[str, dict[str, Any]]] = {}
+
+    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> Result:
+        raise NotImplementedError
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        super().run(tmp, task_vars)
+        _, args = self.validate_argument_spec(self.ARGUMENTS)
+        try:
+            return {"changed": False, **self.act(plain(args), task_vars or {})}
+        except KilnError as error:
+            return {"failed": True, "msg": str(error)}
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def run_module(self, args: dict[str, Any], task_vars: dict[str, Any]) -> Result:
+        """Run the module of this action's name. A host that is away gives `unavailable`."""
+        try:
+            result: Result = self._execute_module(self._task.resolved_action, args, task_vars=task_vars)
+        except AnsibleConnectionFailure as error:
+            return {"unavailable": " ".join(str(error).split())}
+        if result.get("failed"):
+            raise KilnError(result.get("msg", "") + result.get("module_stderr", ""))
+        return result

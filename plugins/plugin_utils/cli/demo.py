@@ -1,0 +1,139 @@
+"""`kiln demo`: the lab, site.yml and a burn-in, and then a look at what Slurm lets a tenant do."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ...module_utils.errors import KilnError
+from ..gate import ledger
+from ..gate.model import Node, State
+from ..lab import layout, lifecycle
+from ..paths import COLLECTIONS_PATH
+from .lab import release_option
+from .nodes import describe, print_fleet
+from .output import json_option, print_json
+
+
+class Progress:
+    """Prints to standard error, so that --json leaves only JSON on standard output."""
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+
+    def line(self, text: str, *, heading: bool = False) -> None:
+        minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
+        click.secho(f"{minutes:2}:{seconds:02}  {'' if heading else '  '}{text}", bold=heading, err=True)
+
+
+class Playbook:
+    """One run through ansible-runner."""
+
+    def __init__(self, name: str, progress: Progress) -> None:
+        self._name, self._progress, self._role = name, progress, ""
+        self.gates_loaded = 0
+
+    def run(self) -> None:
+        import ansible_runner  # slow to import, and only the demo needs it
+
+        self._progress.line(f"ansible-playbook kiln.cluster.{self._name}", heading=True)
+        self._failures: list[str] = []
+        ran = ansible_runner.run(
+            private_data_dir=str(layout.STATE),
+            playbook=f"kiln.cluster.{self._name}",
+            inventory=str(layout.INVENTORY),
+            forks=len(layout.nodes()),
+            envvars={
+                "ANSIBLE_COLLECTIONS_PATH": str(COLLECTIONS_PATH),
+                "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            },
+            event_handler=self._on_event,
+            # With none, ansible-runner takes over SIGINT and SIGTERM for good.
+            cancel_callback=lambda: False,
+            quiet=True,
+        )
+        if ran.rc and (self._failures or not self.gates_loaded):
+            with ran.stdout as output:
+                raise KilnError(f"{self._name}.yml failed:\n" + ("\n".join(self._failures) or output.read()[-2000:]))
+
+    def _on_event(self, event: dict[str, Any]) -> bool:
+        data = event.get("event_data", {})
+        result = data.get("res", {})
+        if event["event"] == "playbook_on_task_start" and self._name == "site":
+            if (role := data.get("role", "")) not in ("", self._role):
+                self._role = role
+                self._progress.line(role.rpartition(".")[2])
+            elif role.endswith("slurm") and data["task"].startswith(("Install Slurm", "Configure slurmdbd")):
+                self._progress.line(f"  {data['task']}")
+        elif event["event"] == "runner_on_ok":
+            self.gates_loaded = result.get("gates_loaded", self.gates_loaded)
+            for line in result.get("news", ()):
+                self._progress.line(line if len(line) < 110 else line[:107] + "...")
+        # The summary fails by design here: the lab holds faulty nodes.
+        elif event["event"] in ("runner_on_failed", "runner_on_unreachable") and "summary" not in result:
+            self._failures.append(f"{data.get('host')}: {data.get('task')}: {result.get('msg')}")
+        return False
+
+
+def as_tenant(command: str) -> str:
+    login = lifecycle.ssh_command("login01", layout.TENANT)
+    done = subprocess.run([*login, command], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    return done.stdout.strip() if done.returncode == 0 else ""
+
+
+def mistakes(nodes: dict[str, Node], progress: Progress) -> list[str]:
+    """Compare the planted faults with the ledger, and with what a tenant can really do."""
+    progress.line("A tenant asks for each node", heading=True)
+    found = []
+    for planted in (node for node in layout.nodes() if node.has_gpus):
+        name = planted.name
+        ran = as_tenant(f"srun --immediate=30 --nodelist={name} --gpus=8 hostname") == name
+        state, _, reason = as_tenant(f"sinfo -a -h -p kiln -n {name} -o '%T %E'").partition(" ")
+        progress.line(f"{name}: the job ran" if ran else f"{name}: refused; {state}, {reason}")
+        if planted.faults:
+            right = not ran and state == "drained" and reason.startswith("kiln: ")
+        else:
+            right = ran
+        if not right or nodes[name].state is not (State.QUARANTINED if planted.faults else State.ACCEPTED):
+            found.append(f"{name} has {', '.join(planted.faults) or 'no fault'}, but is {nodes[name].state}/{state}")
+    return found
+
+
+@click.command()
+@release_option
+@click.option("--keep", is_flag=True, help="Leave the lab running afterwards.")
+@json_option
+def demo(release: int, keep: bool, as_json: bool) -> None:
+    """Provision and burn in a lab with three faulty nodes. Exits 0 if the gate gets every node right."""
+    progress = Progress()
+    progress.line("The lab: real Slurm, with stand-ins for the GPU tools", heading=True)
+    with lifecycle.signals_interrupt():
+        lifecycle.up(release, progress.line, outlive_caller=keep)
+        try:
+            Playbook("site", progress).run()
+            burn_in = Playbook("burn_in", progress)
+            burn_in.run()
+            with ledger.opened(layout.LEDGER) as book:
+                nodes = book.nodes()
+            wrong = mistakes(nodes, progress)
+        finally:
+            if not keep:
+                lifecycle.down()
+    if burn_in.gates_loaded != 1:
+        wrong.append(f"the gate was loaded {burn_in.gates_loaded} times")
+
+    if as_json:
+        print_json({"nodes": {name: describe(node) for name, node in nodes.items()}, "mistakes": wrong})
+    else:
+        click.echo()
+        print_fleet(list(nodes.values()))
+        click.echo("\n".join(f"Wrong: {line}" for line in wrong) or "The gate got every node right.")
+    if keep:
+        progress.line(f"The lab is still up: try `kiln status --ledger {layout.LEDGER}`, then `kiln lab down`.")
+    sys.exit(bool(wrong))

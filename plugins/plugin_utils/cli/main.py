@@ -1,0 +1,33 @@
+"""The command `kiln`."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from ...module_utils.errors import KilnError
+from . import demo, lab, logs, nodes
+
+BAD_INPUT = 2
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="kiln-cluster", prog_name="kiln")
+def kiln() -> None:
+    """Provision a GPU cluster, burn it in, and admit only the nodes that pass.
+
+    Commands exit 0 when all is well, 1 when a node did not pass, and 2 on bad usage or input.
+    """
+
+
+for command in (demo.demo, lab.lab, logs.judge, logs.parse, nodes.node, nodes.status):
+    kiln.add_command(command)
+
+
+def main() -> None:
+    try:
+        kiln(prog_name="kiln")
+    except KilnError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,68 @@
+"""Makes sure that a ledger is the one that the controller has been following, and adopts one that is not."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils.errors import KilnError
+from .campaign import Campaign
+from .judge import Verdict
+from .ledger import Ledger
+from .model import JobStatus, Node, State
+
+
+def mismatch(ledger: Ledger, snapshot: dict[str, Any]) -> str | None:
+    admission = snapshot["admission"]
+    issued, enforced = ledger.generations(snapshot["cluster"])
+    if admission["ledger"] not in (None, ledger.id):
+        return f"is missing, or is not the ledger {admission['ledger']} that the controller follows"
+    if admission["generation"] > issued:
+        return f"is older (generation {issued}) than the controller's orders ({admission['generation']})"
+    if admission["generation"] < enforced:
+        return f"has seen the controller at generation {enforced}, yet it is now at {admission['generation']}"
+    if admission["ledger"] is None and admission["nodes"]:
+        return "does not account for the nodes that the controller admits"
+    return None
+
+
+def require(ledger: Ledger, snapshot: dict[str, Any], campaign: Campaign) -> None:
+    if not (problem := mismatch(ledger, snapshot)):
+        return
+    if not campaign.adopt:
+        raise KilnError(
+            f"The ledger {campaign.ledger_path} {problem}. Nobody was admitted or evicted. Restore the right "
+            "ledger and point kiln_ledger at it, or take the controller's word for which nodes are in: "
+            "run burn_in.yml once with -e 'burn_in_adopt=\"the reason\"'."
+        )
+    _adopt(ledger, snapshot, campaign)
+
+
+def _adopt(ledger: Ledger, snapshot: dict[str, Any], campaign: Campaign) -> None:
+    """Nobody moves: nodes that are in stay in, and those that are out stay out."""
+    cluster, admission, known = snapshot["cluster"], snapshot["admission"], ledger.nodes()
+    cause = f"ledger adopted: {campaign.adopt}"
+    for name, seen in snapshot["nodes"].items():
+        node = known.get(name) or Node(name, cluster, seen["hardware"])
+        node.cluster, node.admitted_in = cluster, None
+        if name in admission["nodes"]:
+            if node.state is not State.ACCEPTED:
+                node.start_over("admitted before this ledger was adopted; it holds no evidence for that")
+                node.waiver = f"{cause} ({campaign.author})"
+            state = State.ACCEPTED
+        elif node.state.drained:
+            state = node.state
+        elif seen["our_drain"]:
+            reason = seen["our_drain"].removeprefix("kiln: ")
+            node.start_over(reason)
+            state = State.RETIRED if reason.startswith("retired") else State.QUARANTINED
+            node.verdict = Verdict.FAIL if state is State.QUARANTINED else Verdict.UNPROVEN
+        else:
+            # A pass in an outdated ledger may have been overturned since.
+            node.start_over(cause)
+            state = State.INTAKE
+        ledger.move(node, state, cause, campaign.author)
+    for issued in ledger.jobs(cluster).values():
+        if issued.status is JobStatus.OPEN:
+            issued.status = JobStatus.CANCELLED
+            ledger.save_job(cluster, issued)
+    ledger.set_generations(cluster, max(admission["generation"], ledger.generations(cluster)[0]), 0)

@@ -1,0 +1,190 @@
+"""The judge: a pure function from observations to each node's verdict. The gate and `kiln judge` share it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from itertools import pairwise
+
+from ...module_utils.checks.base import Check, Finding, Outcome
+from ...module_utils.profile import Profile
+from ..wording import one_line, some
+
+
+class Verdict(StrEnum):
+    FAIL = "fail"
+    UNPROVEN = "unproven"
+    PASS = "pass"
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One finding about one node or one pair. Lists of them are in the order of their runs."""
+
+    check: str
+    nodes: tuple[str, ...]
+    finding: Finding
+    simulated: bool = False
+
+    def partner_of(self, node: str) -> str | None:
+        return next((other for other in self.nodes if other != node), None)
+
+
+@dataclass(frozen=True)
+class Strictness:
+    clean_runs: int = 1
+    confirmations: int = 1
+    """Suspect runs that it takes to fail a node; for pair checks, each with another partner."""
+
+
+@dataclass
+class Judgement:
+    verdict: Verdict = Verdict.PASS
+    reasons: list[str] = field(default_factory=list)
+    open_checks: list[str] = field(default_factory=list)
+    suspect: bool = False
+    simulated: bool = False
+
+    def add_failure(self, other: Judgement) -> None:
+        """A check that is not required need not pass, but evidence of a fault is never set aside."""
+        if other.verdict is Verdict.FAIL:
+            self.reasons = [*(self.reasons if self.verdict is Verdict.FAIL else ()), *other.reasons]
+            self.verdict = Verdict.FAIL
+
+
+@dataclass(frozen=True)
+class _Ruling:
+    verdict: Verdict
+    reason: str
+    suspect: bool = False
+
+
+def judge(
+    nodes: Iterable[str],
+    observations: Sequence[Observation],
+    checks: Sequence[Check],
+    profile: Profile,
+    strictness: Strictness,
+) -> dict[str, Judgement]:
+    judgements = {node: Judgement() for node in nodes}
+    reasons: dict[tuple[str, Verdict], list[str]] = defaultdict(list)
+    for check in checks:
+        runs = [each for each in observations if each.check == check.name]
+        cases = {
+            part: _Case([each for each in runs if each.finding.part in (part, "")], strictness)
+            for part in check.parts(profile) or ("",)
+        }
+        for node, judgement in judgements.items():
+            rulings = {part: case.rule(node) for part, case in cases.items()}
+            for verdict, reason in _summarise(check.name, rulings):
+                reasons[node, verdict].append(reason)
+            if any(ruling.verdict is Verdict.UNPROVEN for ruling in rulings.values()):
+                judgement.open_checks.append(check.name)
+            judgement.suspect |= any(ruling.suspect for ruling in rulings.values())
+
+    simulated = {node for each in observations if each.simulated for node in each.nodes}
+    for node, judgement in judgements.items():
+        judgement.verdict = next((each for each in Verdict if reasons[node, each]), Verdict.UNPROVEN)
+        judgement.reasons = reasons[node, judgement.verdict]
+        judgement.simulated = node in simulated
+    return judgements
+
+
+def _summarise(check: str, rulings: dict[str, _Ruling]) -> list[tuple[Verdict, str]]:
+    """One line for all the parts that share a ruling."""
+    if len(rulings) > 1 and all(ruling.verdict is Verdict.PASS for ruling in rulings.values()):
+        return [(Verdict.PASS, f"{check}: all {len(rulings)} rails meet the floor")]
+    parts_of: dict[_Ruling, list[str]] = defaultdict(list)
+    for part, ruling in rulings.items():
+        parts_of[ruling].append(part)
+    lines = []
+    for ruling, parts in parts_of.items():
+        named = "" if len(parts) == len(rulings) > 1 else ", ".join(parts)
+        lines.append((ruling.verdict, one_line(f"{check} {named}".strip() + f": {ruling.reason}", 400)))
+    return lines
+
+
+def _having(outcome: Outcome, runs: Iterable[Observation]) -> list[Observation]:
+    return [run for run in runs if run.finding.outcome is outcome]
+
+
+def _is_confirmed(runs: Sequence[Observation], confirmations: int) -> bool:
+    """Is it more than one bad run among good ones?"""
+    bad = [run.finding.outcome is Outcome.SUSPECT for run in runs if run.finding.outcome is not Outcome.UNPROVEN]
+    if sum(bad) < confirmations:
+        return False
+    in_a_row = any(first and second for first, second in pairwise(bad))
+    return all(bad) or in_a_row or (sum(bad) > 1 and 3 * sum(bad) >= len(bad))
+
+
+class _Case:
+    """All runs of one check on one part, across the fleet."""
+
+    def __init__(self, runs: list[Observation], strictness: Strictness) -> None:
+        self._strictness = strictness
+        self._position = {id(run): position for position, run in enumerate(runs)}
+        self._runs: dict[str, list[Observation]] = defaultdict(list)
+        for run in runs:
+            for node in run.nodes:
+                self._runs[node].append(run)
+        self._blamed = {node: reason for node in self._runs if (reason := self._blame(node))}
+
+    def rule(self, node: str) -> _Ruling:
+        if node in self._blamed:
+            return _Ruling(Verdict.FAIL, self._blamed[node])
+        # A bad run that is the partner's fault says nothing about this node.
+        runs = [
+            run
+            for run in self._runs.get(node, ())
+            if run.finding.outcome is Outcome.GOOD or run.partner_of(node) not in self._blamed
+        ]
+        good, bad = _having(Outcome.GOOD, runs), _having(Outcome.SUSPECT, runs)
+        if not runs:
+            return _Ruling(Verdict.UNPROVEN, "run only with a faulty partner" if node in self._runs else "not run")
+        if bad and (len(good) <= len(bad) or _is_confirmed(runs, 2)):
+            partner = bad[-1].partner_of(node)
+            doubt = f"with {partner}; which end is at fault is open" if partner else "not yet confirmed"
+            return _Ruling(Verdict.UNPROVEN, f"{bad[-1].finding.reason} ({doubt})", suspect=True)
+        if runs[-1].finding.outcome is Outcome.UNPROVEN:
+            partner = runs[-1].partner_of(node)
+            return _Ruling(Verdict.UNPROVEN, runs[-1].finding.reason + (f" (with {partner})" if partner else ""))
+        if len(good) < self._strictness.clean_runs:
+            return _Ruling(Verdict.UNPROVEN, f"{len(good)} of {self._strictness.clean_runs} clean runs")
+        return _Ruling(Verdict.PASS, good[-1].finding.reason)
+
+    def _blame(self, node: str) -> str | None:
+        runs = self._runs[node]
+        for fault in _having(Outcome.FAULT, runs):
+            partner = fault.partner_of(node)
+            if partner is None:
+                return fault.finding.reason
+            # Corruption fails both ends, unless one of them repeats it with others and this one does not.
+            if self._faults_without(node, partner) or not self._faults_without(partner, node):
+                return f"{fault.finding.reason} (with {partner})"
+
+        telling = [run for run in runs if run.finding.outcome is Outcome.GOOD or self._points_at(node, run)]
+        bad, needed = _having(Outcome.SUSPECT, telling), self._strictness.confirmations
+        if not _is_confirmed(telling, needed):
+            return None
+        partners = sorted({partner for run in bad if (partner := run.partner_of(node))})
+        if not partners:
+            return bad[-1].finding.reason + (f" ({len(bad)} runs)" if len(bad) > 1 else "")
+        if len(partners) < (needed if len(bad) == len(telling) else 2):
+            return None
+        return f"{bad[-1].finding.reason} (with {some(partners)}, fine with others)"
+
+    def _faults_without(self, node: str, other: str) -> bool:
+        return any(other not in run.nodes for run in _having(Outcome.FAULT, self._runs[node]))
+
+    def _points_at(self, node: str, run: Observation) -> bool:
+        """Is this run bad, and can only this node be the cause?"""
+        partner = run.partner_of(node)
+        if run.finding.outcome is not Outcome.SUSPECT or partner is None:
+            return run.finding.outcome is Outcome.SUSPECT
+        alibis = [each for each in _having(Outcome.GOOD, self._runs[partner]) if node not in each.nodes]
+        if _having(Outcome.GOOD, self._runs[node]):
+            # Both ends have been good, so either may have broken since: only a later run clears one.
+            return any(self._position[id(each)] > self._position[id(run)] for each in alibis)
+        return bool(alibis)

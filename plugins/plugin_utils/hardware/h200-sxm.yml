@@ -1,0 +1,24 @@
+---
+description: 8 x H200 SXM with 8 x 400G, adapters named as in Oracle's BM.GPU.H200.8
+gpus: 8
+gpu_model: H200
+gres_type: h200
+rails: [mlx5_0, mlx5_3, mlx5_4, mlx5_5, mlx5_6, mlx5_9, mlx5_10, mlx5_11]
+references:
+  nccl_node:
+    floor: 431
+    from_bytes: 8589934592
+    source: github.com/Azure/azurehpc-health-checks, conf/nd96isr_h200_v5.conf
+    conditions: Bus bandwidth in GB/s on 8 GPUs. Azure applies this floor at 16 GiB; we apply it from 8 GiB.
+  nccl_pair:
+    floor: 350
+    from_bytes: 4294967296
+    source: Derived by Kiln from github.com/NVIDIA/nccl-tests/issues/290
+    conditions: >-
+      Bus bandwidth in GB/s with NCCL_ALGO=Ring: 95% of 8 adapters x 46 GB/s, a figure given for
+      H100 nodes with the same adapters.
+  ib_write_bw:
+    floor: 360
+    from_bytes: 65536
+    source: github.com/Azure/azurehpc-health-checks, conf/nd96isr_h200_v5.conf
+    conditions: Gb/s one way on NDR. Azure measures from GPU memory; we measure from host memory.

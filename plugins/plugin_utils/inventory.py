@@ -1,0 +1,158 @@
+"""Reviews an inventory against the roles' argument specs."""
+
+from __future__ import annotations
+
+import difflib
+import ipaddress
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import yaml
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from . import profiles, variable_rules
+from .gate.campaign import BURN_IN_PROFILES, unknown_checks
+from .paths import COLLECTION
+from .wording import some, suggestion
+
+Groups = Mapping[str, Sequence[str]]
+
+GROUPS = ("slurm_controller", "login", "gpu")
+PER_HOST = ("kiln_hardware", "kiln_address")
+KINDS = {"str": "text", "int": "a whole number", "float": "a number", "bool": "true or false"}
+KINDS |= {"list": "a list", "dict": "a mapping"}
+_NODE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9-]*(?:\.[A-Za-z0-9-]+)*")
+
+
+@dataclass(frozen=True)
+class Unresolved:
+    """A variable whose template failed. It may only be waiting for facts."""
+
+    error: str
+
+
+@dataclass
+class Review:
+    problems: list[str]
+    warnings: list[str]
+
+
+def node_name(host: str) -> str:
+    """Slurm knows a host by its short name."""
+    return host.partition(".")[0]
+
+
+def cluster_hosts(groups: Groups) -> list[str]:
+    return list(dict.fromkeys(host for group in GROUPS for host in groups.get(group, ())))
+
+
+@cache
+def options() -> dict[str, dict[str, Any]]:
+    specs = (yaml.safe_load(path.read_text()) for path in COLLECTION.glob("roles/*/meta/argument_specs.yml"))
+    return {name: option for spec in specs for name, option in spec["argument_specs"]["main"]["options"].items()}
+
+
+@cache
+def prefixes() -> tuple[str, ...]:
+    return ("kiln_", *(f"{role.name}_" for role in (COLLECTION / "roles").iterdir()))
+
+
+def review(groups: Groups, variables: Mapping[str, dict[str, Any]], in_run: Sequence[str]) -> Review:
+    """A problem that many hosts share is reported once."""
+    hosts_with: dict[str, list[str]] = defaultdict(list)
+    gpu_hosts, verdicts = set(groups.get("gpu", ())), {}
+    for host, values in variables.items():
+        for key, check in _checks(values, host in gpu_hosts):
+            if key not in verdicts:
+                verdicts[key] = list(check())
+            for problem in verdicts[key]:
+                hosts_with[problem].append(host)
+    problems = [*_group_problems(groups, in_run), *_disagreements(variables)]
+    for problem, hosts in hosts_with.items():
+        problems.append(problem if len(hosts) == len(variables) else f"{some(hosts, 3)}: {problem}")
+
+    # Another collection's role may share a prefix with ours, so these can only be warnings.
+    foreign = {name for values in variables.values() for name in values if name not in options()}
+    warnings = [
+        f"Kiln has no variable {name}. Did you mean {close[0]}?"
+        for name in sorted(foreign)
+        if not name.startswith("kiln_") and (close := difflib.get_close_matches(name, options(), 1, 0.85))
+    ]
+    return Review(problems, warnings)
+
+
+def _checks(values: dict[str, Any], is_gpu: bool) -> Iterator[tuple[str, Callable[[], Iterator[str]]]]:
+    """Each check of one host, under a key that hosts with the same values share."""
+    for name, value in values.items():
+        yield repr((name, value)), partial(_variable_problems, name, value)
+    hardware = (values.get("kiln_hardware"), values.get("kiln_hardware_profiles", {}), is_gpu)
+    yield repr(hardware), partial(_hardware_problems, *hardware)
+
+
+def _group_problems(groups: Groups, in_run: Sequence[str]) -> Iterator[str]:
+    for group in ("slurm_controller", "gpu"):
+        if not groups.get(group):
+            close = difflib.get_close_matches(group, [name for name in groups if name != group], 1)
+            mend = f"Is {close[0]} meant to be it?" if close else "Add it, and name the inventory with -i."
+            yield f"The group {group} is missing or empty. {mend}"
+    controllers = groups.get("slurm_controller", ())
+    if len(controllers) > 1:
+        yield f"The group slurm_controller must hold one host, not {some(controllers)}."
+    elif controllers and controllers[0] not in in_run:
+        yield "--limit leaves out the Slurm controller, which every run needs. Add `,slurm_controller` to it."
+    named: dict[str, str] = {}
+    for host in cluster_hosts(groups):
+        if not _NODE_NAME.fullmatch(host):
+            yield f"{host!r} cannot be a host name. Use letters, digits and hyphens, and put addresses in ansible_host."
+        elif named.setdefault(node_name(host), host) != host:
+            yield f"{named[node_name(host)]} and {host} have the same short name, by which Slurm knows them."
+
+
+def _disagreements(variables: Mapping[str, dict[str, Any]]) -> Iterator[str]:
+    for name in options():
+        site_wide = name.startswith("kiln_") and name not in PER_HOST
+        if site_wide and len({repr(values.get(name)) for values in variables.values()}) > 1:
+            yield f"{name} differs from host to host. Set it once, for the group all."
+
+
+def _hardware_problems(name: Any, site: Any, is_gpu: bool) -> Iterator[str]:
+    site = site if isinstance(site, dict) else {}
+    try:
+        profiles.load(site)
+    except profiles.ProfileError as error:
+        yield from error.problems
+    known = [*profiles.load({}), *map(str, site)]
+    if is_gpu and name is None:
+        yield f"kiln_hardware is not set. Choose from: {', '.join(known)}."
+    elif isinstance(name, str) and name not in known:
+        yield f"kiln_hardware is {name!r}, and there is no such profile. {suggestion(name, known)}"
+
+
+def _variable_problems(name: str, value: Any) -> Iterator[str]:
+    option = options().get(name)
+    if option is None:
+        if name.startswith("kiln_"):
+            yield f"Kiln has no variable {name}. {suggestion(name, [n for n in options() if n.startswith('kiln_')])}"
+        return
+    if isinstance(value, Unresolved):
+        if name.startswith("kiln_") and name != "kiln_address":
+            yield f"{name} cannot be worked out: {value.error}"
+        return
+
+    # Ansible would turn a list into text, or text into a list, but the roles get the value as it stands.
+    kind, shown = option["type"], "that" if option.get("no_log") else repr(value)
+    shape = {"list": list, "dict": dict, "str": str}.get(kind, int | float | str)
+    checked = ArgumentSpecValidator({name: {k: v for k, v in option.items() if k != "default"}}).validate({name: value})
+    if not isinstance(value, shape) or (isinstance(value, bool) and kind != "bool"):
+        yield f"{name} must be {KINDS[kind]}, not {shown}."
+    elif checked.error_messages and kind == "dict":
+        yield from (f"{name}: {message}" for message in checked.error_messages)
+    elif checked.error_messages:
+        yield f"{name} must be {' or '.join(map(str, option.get('choices', [KINDS[kind]])))}, not {shown}."
+    else:
+        yield from variable_rules.problems(name, checked.validated_parameters[name])

@@ -1,0 +1,57 @@
+"""What the lab consists of, and where it keeps its files."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ..paths import COLLECTION
+
+NAME = "kiln-lab"
+STATE = Path("/var/lib") / NAME
+CACHE = Path("/var/cache") / NAME
+SSH_CONFIG = STATE / "ssh_config"
+LEDGER = STATE / "ledger.sqlite3"
+FAULTS = STATE / "faults"
+SHARED = STATE / "shared"
+CGROUPS = STATE / "cgroups"
+SUPERVISOR = STATE / "supervisor"
+LOG = STATE / "lab.log"
+
+ROLE = COLLECTION / "roles" / "lab"
+STAND_INS = ROLE / "files" / "stand_ins"
+INVENTORY = COLLECTION / "inventories" / "lab"
+
+RELEASES = {13: "trixie", 12: "bookworm"}
+ADMIN = "ops"
+TENANT = "tenant"
+BRIDGE_ADDRESS = "192.0.2.1"
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    address: str
+    has_gpus: bool
+    faults: tuple[str, ...]
+
+    @property
+    def folder(self) -> Path:
+        return STATE / "nodes" / self.name
+
+
+def nodes() -> list[Node]:
+    """The machines of the lab's inventory."""
+    groups = yaml.safe_load((INVENTORY / "hosts.yml").read_text())
+    return [
+        Node(name, host["ansible_host"], group == "gpu", tuple(host.get("lab_faults", ())))
+        for group, members in groups.items()
+        for name, host in members["hosts"].items()
+    ]
+
+
+def role_data() -> Any:
+    return yaml.safe_load((ROLE / "vars" / "main.yml").read_text())

@@ -1,0 +1,3 @@
+---
+lab_state: up
+lab_release: 13

@@ -1,0 +1,37 @@
+---
+# What a freshly installed server has.
+_lab_base_packages:
+  - dbus
+  - iproute2
+  - kmod
+  - openssh-server
+  - procps
+  - python3
+  - python3-apt
+  - sudo
+  - systemd
+  - systemd-sysv
+
+# What the local repository offers, with dependencies. The roles do the installing.
+_lab_offered_packages:
+  - chrony
+  - libpmix-dev
+  - mariadb-server
+  - munge
+  - slurm-client
+  - slurmctld
+  - slurmd
+  - slurmdbd
+
+# The faults that the stand-ins take, and how each is written.
+_lab_faults:
+  bad_memory: bad_memory=GPU
+  corrupt: corrupt
+  dcgm_skips: dcgm_skips
+  hang: hang=TOOL
+  lost_gpu: lost_gpu=GPU
+  no_host_engine: no_host_engine
+  port_down: port_down=ADAPTER
+  replaced_gpu: replaced_gpu=GPU
+  slow_nvlink: slow_nvlink
+  slow_rail: slow_rail=ADAPTER

@@ -1,0 +1,4 @@
+---
+time_sync_enabled: true
+time_sync_servers: [pool.ntp.org]
+time_sync_set_clock: true

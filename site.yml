@@ -1,0 +1,3 @@
+---
+- name: Provision the cluster
+  ansible.builtin.import_playbook: playbooks/site.yml
