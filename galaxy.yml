@@ -19,3 +19,4 @@ build_ignore:
   - molecule
   - pyproject.toml
   - tests
+  - tools

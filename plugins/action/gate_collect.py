@@ -20,5 +20,8 @@ class ActionModule(KilnAction):
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> Result:
         time.sleep(args["delay"])
         reply = self.run_module({}, task_vars)
-        request = {"campaign": args["campaign"], **{key: reply.get(key) for key in ("snapshot", "unavailable")}}
+        request = {
+            "campaign": args["campaign"],
+            **{key: reply.get(key) for key in ("snapshot", "unavailable")},
+        }
         return {"nonce": secrets.token_hex(16), handoff.MARK: request}

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from typing import Any, ClassVar
 
 from ..module_utils.errors import KilnError
-from ..plugin_utils import inventory
+from ..plugin_utils import inventory, variable_rules
 from ..plugin_utils.action import KilnAction, Result
 from ..plugin_utils.gate import handoff, ledger
 from ..plugin_utils.gate.campaign import BURN_IN_PROFILES, DEFAULT_PROFILE, Campaign, unprovable
@@ -36,6 +36,9 @@ class ActionModule(KilnAction):
 
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> Result:
         handoff.require_callback()
+        # A playbook of the site's own may not have run the preflight.
+        if problems := list(variable_rules.problems("burn_in_checks", args["checks"])):
+            raise KilnError("\n".join(problems))
         terms, hosts = BURN_IN_PROFILES[args["profile"]], task_vars["groups"]["gpu"]
         campaign = Campaign(
             run=secrets.token_hex(8),
@@ -57,8 +60,9 @@ class ActionModule(KilnAction):
         if problems := [line for profile in profiles for line in unprovable(campaign.check_names, profile)]:
             raise KilnError("\n".join(problems))
 
+        runs = f"{campaign.rounds} clean runs" if campaign.rounds > 1 else "a clean run"
         self._display.display(
-            f"Each of {len(hosts)} nodes needs {campaign.rounds} clean run(s) of "
+            f"Each of {len(hosts)} nodes needs {runs} of "
             f"{', '.join(check.name for check in campaign.checks)}. Ledger: {campaign.ledger_path}"
         )
         # Ansible expands a loop before it starts, so ticks come in batches.

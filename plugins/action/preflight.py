@@ -25,7 +25,9 @@ class ActionModule(KilnAction):
             self._display.warning(warning)
         if review.problems:
             count = f"{len(review.problems)} problems" if len(review.problems) > 1 else "a problem"
-            raise KilnError("\n- ".join([f"The inventory has {count}. No host was changed.", *review.problems]))
+            raise KilnError(
+                "\n- ".join([f"The inventory has {count}. No host was changed.", *review.problems])
+            )
         return {}
 
 

@@ -31,7 +31,9 @@ class ActionModule(KilnAction):
                 profile = hardware[variables["kiln_hardware"]]
                 entry.update(hardware=profile.name, gpus=profile.gpus, gres_type=profile.gres_type)
             if host in gpu_hosts and host in reached:
-                declared_resources = {key: int(value) for key, value in variables.get("roster_resources", {}).items()}
+                declared_resources = {
+                    key: int(value) for key, value in variables.get("roster_resources", {}).items()
+                }
                 entry.update({**variables["__roster_found"]["resources"], **declared_resources})
             declared["nodes" if host in gpu_hosts else "services"][inventory.node_name(host)] = entry
 

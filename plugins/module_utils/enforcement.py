@@ -78,7 +78,9 @@ def enforce(orders: dict[str, Any], environment: dict[str, str]) -> dict[str, An
     warnings = [f"Slurm refused a job: {why}" for why in set(notes.refusals.values())]
     try:
         if orders["file_away"]:
-            account.call(lambda: spool.file_away(Path(roster["spool"]), orders["file_away"]), spool.DEADLINE_SECONDS)
+            account.call(
+                lambda: spool.file_away(Path(roster["spool"]), orders["file_away"]), spool.DEADLINE_SECONDS
+            )
     except UnavailableError as error:
         warnings.append(f"Archives stay in the spool's inbox: {error}")
     return {"changed": changed or bool(orders["cancel"] or orders["submit"]), "notices": warnings}

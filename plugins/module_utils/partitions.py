@@ -23,7 +23,9 @@ def gated(gpu_nodes: set[str], nodes: dict[str, slurm.Node]) -> dict[str, set[st
     found = {}
     for name, settings in configured.items():
         listed = _split(settings.get("nodes", ""))
-        others = {node for item in listed - {controller.NODE_SET} for node in _resolve(item, node_sets, nodes)}
+        others = {
+            node for item in listed - {controller.NODE_SET} for node in _resolve(item, node_sets, nodes)
+        }
         if name != slurm.PARTITION and (ungated := others & gpu_nodes):
             problems.append(_bypass(name, ungated, "in slurm.conf"))
         elif name != slurm.PARTITION and controller.NODE_SET in listed and name in in_force:
@@ -32,7 +34,9 @@ def gated(gpu_nodes: set[str], nodes: dict[str, slurm.Node]) -> dict[str, set[st
         unknown = name != slurm.PARTITION and name not in found
         if unknown and (ungated := slurm.expand(settings.get("nodes", "")) & gpu_nodes):
             problems.append(_bypass(name, ungated, "now"))
-    if any(each.get(slurm.PARTITION, {}).get("allowgroups") != account.NAME for each in (configured, in_force)):
+    if any(
+        each.get(slurm.PARTITION, {}).get("allowgroups") != account.NAME for each in (configured, in_force)
+    ):
         problems.append(f"The partition {slurm.PARTITION} must exist, with AllowGroups={account.NAME}.")
     if not found and not problems:
         problems.append(f"No partition has Nodes={controller.NODE_SET}, so no tenant could use a node.")
@@ -65,7 +69,10 @@ def _read_configuration() -> tuple[dict[str, Settings], dict[str, Settings], lis
             node_sets[settings["nodeset"]] = settings
     if defined_in == [controller.ADMITTED.resolve()]:
         return partitions, node_sets, []
-    mend = f"slurm.conf must have `Include {controller.ADMITTED.name}`, and define {controller.NODE_SET} nowhere else."
+    mend = (
+        f"slurm.conf must have `Include {controller.ADMITTED.name}`, "
+        f"and define the node set {controller.NODE_SET} nowhere else."
+    )
     return partitions, node_sets, [mend]
 
 
@@ -73,7 +80,9 @@ def _lines(path: Path, depth: int = 0) -> Iterator[tuple[Path, str]]:
     try:
         text = path.read_text(errors="replace")
     except OSError as error:
-        raise KilnError(f"Cannot read {path} ({error.strerror}), so the partitions cannot be checked.") from None
+        raise KilnError(
+            f"Cannot read {path} ({error.strerror}), so the partitions cannot be checked."
+        ) from None
     for line in re.sub(r"\\[ \t]*\n", "", re.sub(r"(?<!\\)#.*", "", text)).splitlines():
         include = re.match(r"\s*include\s+(\S+)", line, re.IGNORECASE)
         if include and depth < _DEEPEST_INCLUDE:

@@ -1,4 +1,4 @@
-"""Runs inside a Slurm job: does each step under its deadline, and publishes the logs with a record."""
+"""The program of a Slurm job: does its steps, and publishes their logs with a record."""
 
 from __future__ import annotations
 
@@ -7,101 +7,25 @@ import io
 import json
 import os
 import signal
-import subprocess
 import sys
-import tempfile
 import time
 import zipfile
-from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from . import spool
-from .checks.base import Command
 from .checks.inventory import identity
 from .job import FORMAT, Job, Step
 from .parsers import inventory
 from .parsers.text import lines_of
-
-LOG_BYTES = 1 << 20
-SERVER_START_SECONDS = 20
-KILL_SECONDS = 10
-
-
-def launch(command: Command, log: IO[bytes]) -> subprocess.Popen[bytes]:
-    names = [host.name for host in command.hosts]
-    ranks = command.ranks_per_host or 1
-    srun = [
-        *("srun", "--overlap", "--cpu-bind=none", "--kill-on-bad-exit=1", "--export=ALL"),
-        f"--mpi={'pmix' if command.ranks_per_host else 'none'}",
-        f"--nodelist={','.join(names)}",
-        f"--nodes={len(names)}",
-        f"--ntasks={ranks * len(names)}",
-        f"--ntasks-per-node={ranks}",
-    ]
-    environment = {**os.environ, **command.environment}
-    return subprocess.Popen(
-        [*srun, *command.argv], stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment
-    )
-
-
-def finish(process: subprocess.Popen[bytes], give_up: float) -> int | None:
-    """Its exit code, or None if it had to be ended. srun passes the signal on as a kill."""
-    with suppress(subprocess.TimeoutExpired):
-        return process.wait(max(give_up - time.monotonic(), 0))
-    process.terminate()
-    try:
-        process.wait(KILL_SECONDS)
-    except subprocess.TimeoutExpired:
-        process.kill()
-    return None
-
-
-def contents(log: IO[bytes]) -> bytes:
-    """Of an overlong log, its head and its tail, which hold the ranks and the verdict."""
-    size = os.fstat(log.fileno()).st_size
-    if size <= LOG_BYTES:
-        return os.pread(log.fileno(), size, 0)
-    half = LOG_BYTES // 2
-    return os.pread(log.fileno(), half, 0) + b"\n[...]\n" + os.pread(log.fileno(), half, size - half)
-
-
-def run_step(step: Step, log: IO[bytes]) -> int | None:
-    give_up = time.monotonic() + step.deadline_seconds
-    if step.run.server:
-        return run_against_server(step, step.run.server, log, give_up)
-    worst = 0
-    for command in step.run.commands:
-        code = finish(launch(command, log), give_up)
-        if code is None:
-            return None
-        worst = worst or code
-    return worst
-
-
-def run_against_server(step: Step, server_command: Command, log: IO[bytes], give_up: float) -> int | None:
-    with tempfile.TemporaryFile(dir=".") as server_log:
-        server = launch(server_command, server_log)
-        ready_by = min(give_up, time.monotonic() + SERVER_START_SECONDS)
-        while True:
-            code = finish(launch(step.run.commands[0], log), give_up)
-            too_early = code and step.run.server_not_ready.encode() in contents(log)
-            if not too_early or server.poll() is not None or time.monotonic() > ready_by:
-                break
-            log.seek(0)
-            log.truncate()
-            time.sleep(0.2)
-        server_code = finish(server, time.monotonic() + (KILL_SECONDS if code == 0 else 1))
-        if code != 0 or server_code != 0:
-            os.write(log.fileno(), b"\n" + contents(server_log))
-    return server_code if code == 0 else code
+from .steps import STREAM_BYTES, Execution
 
 
 class Recorder:
     def __init__(self, job: Job) -> None:
-        self.job = job
-        self.logs: dict[str, bytes] = {}
-        self.record: dict[str, Any] = {
+        self._job = job
+        self._logs: dict[str, bytes] = {}
+        self._record: dict[str, Any] = {
             "format": FORMAT,
             "job": job.id,
             "slurm_job": os.environ.get("SLURM_JOB_ID"),
@@ -110,34 +34,34 @@ class Recorder:
         }
 
     def run(self, step: Step) -> None:
-        entry: dict[str, Any] = {"log": step.log, "started": time.time(), "exit_code": None}
-        entry["stopped"] = "the job was stopped"
-        with tempfile.TemporaryFile(dir=".", buffering=0) as log:
+        started, code = time.time(), None
+        stopped: str | None = "the job was stopped"
+        with Execution(step) as execution:
             try:
-                entry["exit_code"] = run_step(step, log)
-                timed_out = entry["exit_code"] is None
-                entry["stopped"] = f"timed out after {step.deadline_seconds} s" if timed_out else None
+                code = execution.run()
+                stopped = f"timed out after {step.deadline_seconds} s" if code is None else None
+                if execution.overflowed():
+                    stopped = f"it printed over {STREAM_BYTES} bytes; send debug output to NCCL_DEBUG_FILE"
             except OSError as error:
-                entry["stopped"] = f"could not run: {error}"
+                stopped = f"could not run: {error}"
             finally:
-                self._keep(step, entry, contents(log), os.fstat(log.fileno()).st_size)
+                self.add(step, execution.log(), code, stopped, started)
 
-    def _keep(self, step: Step, entry: dict[str, Any], output: bytes, size: int) -> None:
-        if size > LOG_BYTES and not entry["stopped"]:
-            entry["stopped"] = f"its log is over {LOG_BYTES} bytes; send debug output to NCCL_DEBUG_FILE"
-        self.logs[step.log] = output
-        self.record["runs"].append({**entry, "ended": time.time(), "sha256": hashlib.sha256(output).hexdigest()})
+    def add(self, step: Step, log: bytes, exit_code: int | None, stopped: str | None, started: float) -> None:
+        self._logs[step.log] = log
+        ending = {"exit_code": exit_code, "stopped": stopped, "started": started, "ended": time.time()}
+        self._record["runs"].append({"log": step.log, "sha256": hashlib.sha256(log).hexdigest(), **ending})
         if step.check.name == "inventory":
-            reading = inventory.parse(lines_of(output))
-            parts = identity(reading, self.job.criteria.profile)
-            self.record["nodes"][step.nodes[0]] = {"boot_id": reading.boot_id, "identity": parts}
+            reading = inventory.parse(lines_of(log))
+            parts = identity(reading, self._job.criteria.profile)
+            self._record["nodes"][step.nodes[0]] = {"boot_id": reading.boot_id, "identity": parts}
 
     def archive(self) -> bytes:
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr(spool.RECORD, json.dumps(self.record, indent=1))
-            for name, output in self.logs.items():
-                archive.writestr(name, output)
+            archive.writestr(spool.RECORD, json.dumps(self._record, indent=1))
+            for name, log in self._logs.items():
+                archive.writestr(name, log)
         return packed.getvalue()
 
 

@@ -48,7 +48,7 @@ def run(*argv: str, **options: Any) -> str:
     if done.returncode:
         said = " ".join((done.stderr + done.stdout).split())
         raise (UnavailableError if _NO_ANSWER.search(said) else KilnError)(f"{argv[0]}: {said}")
-    return done.stdout
+    return str(done.stdout)
 
 
 def expand(hostlist: str) -> set[str]:

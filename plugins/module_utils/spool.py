@@ -46,7 +46,11 @@ def read_inbox(spool: Path) -> dict[str, Any]:
     room = COLLECTION_BYTES
     for path in sorted((spool / INBOX).glob("[!.]*")):
         status = path.lstat()
-        if not stat.S_ISREG(status.st_mode) or status.st_uid != os.getuid() or status.st_size > COLLECTION_BYTES:
+        if (
+            not stat.S_ISREG(status.st_mode)
+            or status.st_uid != os.getuid()
+            or status.st_size > COLLECTION_BYTES
+        ):
             archives[path.name] = None
         elif status.st_size > room:
             return {"archives": archives, "complete": False}

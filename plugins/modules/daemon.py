@@ -67,7 +67,8 @@ def converge(module: AnsibleModule) -> dict[str, Any]:
         while ready and module.params["then"] and not succeeds(*module.params["then"]):
             ready = time.monotonic() < give_up and succeeds("systemctl", "is-active", name)
             time.sleep(1)
-        if not ready:
+        # A restart succeeds, and starts nothing, when a condition of the unit is not met.
+        if not (ready and succeeds("systemctl", "is-active", name)):
             journal = module.run_command(["journalctl", "--unit", name, "--lines=12", "--output=cat"])[1]
             raise KilnError(f"{name} did not start. Its journal ends:\n{journal}")
         applied.parent.mkdir(mode=0o755, exist_ok=True)

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import difflib
-import ipaddress
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from . import profiles, variable_rules
-from .gate.campaign import BURN_IN_PROFILES, unknown_checks
 from .paths import COLLECTION
 from .wording import some, suggestion
 
@@ -54,7 +51,9 @@ def cluster_hosts(groups: Groups) -> list[str]:
 @cache
 def options() -> dict[str, dict[str, Any]]:
     specs = (yaml.safe_load(path.read_text()) for path in COLLECTION.glob("roles/*/meta/argument_specs.yml"))
-    return {name: option for spec in specs for name, option in spec["argument_specs"]["main"]["options"].items()}
+    return {
+        name: option for spec in specs for name, option in spec["argument_specs"]["main"]["options"].items()
+    }
 
 
 @cache
@@ -108,7 +107,7 @@ def _group_problems(groups: Groups, in_run: Sequence[str]) -> Iterator[str]:
     named: dict[str, str] = {}
     for host in cluster_hosts(groups):
         if not _NODE_NAME.fullmatch(host):
-            yield f"{host!r} cannot be a host name. Use letters, digits and hyphens, and put addresses in ansible_host."
+            yield f"{host!r} is no host name. Use letters, digits and hyphens; addresses go in ansible_host."
         elif named.setdefault(node_name(host), host) != host:
             yield f"{named[node_name(host)]} and {host} have the same short name, by which Slurm knows them."
 
@@ -137,7 +136,8 @@ def _variable_problems(name: str, value: Any) -> Iterator[str]:
     option = options().get(name)
     if option is None:
         if name.startswith("kiln_"):
-            yield f"Kiln has no variable {name}. {suggestion(name, [n for n in options() if n.startswith('kiln_')])}"
+            site_wide = [known for known in options() if known.startswith("kiln_")]
+            yield f"Kiln has no variable {name}. {suggestion(name, site_wide)}"
         return
     if isinstance(value, Unresolved):
         if name.startswith("kiln_") and name != "kiln_address":
@@ -147,7 +147,9 @@ def _variable_problems(name: str, value: Any) -> Iterator[str]:
     # Ansible would turn a list into text, or text into a list, but the roles get the value as it stands.
     kind, shown = option["type"], "that" if option.get("no_log") else repr(value)
     shape = {"list": list, "dict": dict, "str": str}.get(kind, int | float | str)
-    checked = ArgumentSpecValidator({name: {k: v for k, v in option.items() if k != "default"}}).validate({name: value})
+    checked = ArgumentSpecValidator({name: {k: v for k, v in option.items() if k != "default"}}).validate(
+        {name: value}
+    )
     if not isinstance(value, shape) or (isinstance(value, bool) and kind != "bool"):
         yield f"{name} must be {KINDS[kind]}, not {shown}."
     elif checked.error_messages and kind == "dict":

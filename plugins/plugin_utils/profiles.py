@@ -104,7 +104,9 @@ def _problems(where: str, data: dict[str, Any]) -> list[str]:
 
 
 def _broken_rules(where: str, data: dict[str, Any], rules: Rules) -> list[str]:
-    problems = [f"{where} has no setting {key!r}. {suggestion(key, rules)}" for key in data if key not in rules]
+    problems = [
+        f"{where} has no setting {key!r}. {suggestion(key, rules)}" for key in data if key not in rules
+    ]
     for key, (holds, expected) in rules.items():
         if key not in data:
             problems.append(f"{where} needs {key}: {expected}.")

@@ -77,7 +77,9 @@ def _complaints(test: dcgm.Test) -> list[Finding]:
     """Each failure by what its messages say. An error recorded beside a Pass counts too."""
     passed = {result.gpu for result in test.results if result.status == "pass"}
     failed = {result.gpu for result in test.failures}
-    messages = [each for each in test.messages if failed or each.gpu in passed or (passed and each.gpu is None)]
+    messages = [
+        each for each in test.messages if failed or each.gpu in passed or (passed and each.gpu is None)
+    ]
     explained = {message.gpu for message in messages}
     silent = failed - explained - {None} if None not in explained else set()
     if silent or (failed and not messages):

@@ -1,4 +1,4 @@
-"""Does the node hold what its profile declares? Every job starts with this, to learn whose evidence it makes."""
+"""Does the node hold what its profile declares? Every job asks, to learn whose evidence it makes."""
 
 from __future__ import annotations
 

@@ -60,7 +60,9 @@ class Playbook:
         )
         if ran.rc and (self._failures or not self.gates_loaded):
             with ran.stdout as output:
-                raise KilnError(f"{self._name}.yml failed:\n" + ("\n".join(self._failures) or output.read()[-2000:]))
+                raise KilnError(
+                    f"{self._name}.yml failed:\n" + ("\n".join(self._failures) or output.read()[-2000:])
+                )
 
     def _on_event(self, event: dict[str, Any]) -> bool:
         data = event.get("event_data", {})
@@ -96,12 +98,12 @@ def mistakes(nodes: dict[str, Node], progress: Progress) -> list[str]:
         ran = as_tenant(f"srun --immediate=30 --nodelist={name} --gpus=8 hostname") == name
         state, _, reason = as_tenant(f"sinfo -a -h -p kiln -n {name} -o '%T %E'").partition(" ")
         progress.line(f"{name}: the job ran" if ran else f"{name}: refused; {state}, {reason}")
-        if planted.faults:
-            right = not ran and state == "drained" and reason.startswith("kiln: ")
-        else:
-            right = ran
+        held_out = not ran and state == "drained" and reason.startswith("kiln: ")
+        right = held_out if planted.faults else ran
         if not right or nodes[name].state is not (State.QUARANTINED if planted.faults else State.ACCEPTED):
-            found.append(f"{name} has {', '.join(planted.faults) or 'no fault'}, but is {nodes[name].state}/{state}")
+            found.append(
+                f"{name} has {', '.join(planted.faults) or 'no fault'}, but is {nodes[name].state}/{state}"
+            )
     return found
 
 
@@ -135,5 +137,7 @@ def demo(release: int, keep: bool, as_json: bool) -> None:
         print_fleet(list(nodes.values()))
         click.echo("\n".join(f"Wrong: {line}" for line in wrong) or "The gate got every node right.")
     if keep:
-        progress.line(f"The lab is still up: try `kiln status --ledger {layout.LEDGER}`, then `kiln lab down`.")
+        progress.line(
+            f"The lab is still up: try `kiln status --ledger {layout.LEDGER}`, then `kiln lab down`."
+        )
     sys.exit(bool(wrong))

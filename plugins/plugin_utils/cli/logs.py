@@ -45,15 +45,22 @@ def parse(tool: str, file: Path, as_json: bool) -> None:
         print_json(reading)
         return
     shown = {key: value for key, value in reading.items() if key not in DETAILS and value not in (None, [])}
-    rows = [(key, list(map(str, value)) if isinstance(value, list) else str(value)) for key, value in shown.items()]
+    rows = [
+        (key, list(map(str, value)) if isinstance(value, list) else str(value))
+        for key, value in shown.items()
+    ]
     print_table(("Reading", "Value"), rows)
 
 
 @click.command()
 @click.argument("logs", metavar="DIR", type=click.Path(path_type=Path))
 @click.option("--hardware", required=True, help="A hardware profile's name, or a YAML file with one profile.")
-@click.option("--require", multiple=True, metavar="CHECK,...", help="Checks that must pass.  [default: all four]")
-@click.option("--dcgm-level", type=click.IntRange(2, 4), default=2, show_default=True, help="The least level.")
+@click.option(
+    "--require", multiple=True, metavar="CHECK,...", help="Checks that must pass.  [default: all four]"
+)
+@click.option(
+    "--dcgm-level", type=click.IntRange(2, 4), default=2, show_default=True, help="The least level."
+)
 @json_option
 def judge(logs: Path, hardware: str, require: tuple[str, ...], dcgm_level: int, as_json: bool) -> None:
     """Judge the logs in DIR/NODE/CHECK[.ANYTHING].log and DIR/NODE+NODE/CHECK[.ANYTHING].log."""
@@ -72,7 +79,9 @@ def judge(logs: Path, hardware: str, require: tuple[str, ...], dcgm_level: int, 
 
     if as_json:
         keys = ("verdict", "reasons", "simulated")
-        print_json({"nodes": {name: {key: getattr(each, key) for key in keys} for name, each in verdicts.items()}})
+        print_json(
+            {"nodes": {name: {key: getattr(each, key) for key in keys} for name, each in verdicts.items()}}
+        )
     else:
         rows = [(name, each.verdict, each.reasons) for name, each in verdicts.items()]
         print_table(("Node", "Verdict", "Why"), rows)
@@ -85,7 +94,9 @@ def _read(file: Path) -> bytes:
     try:
         return file.read_bytes()
     except OSError as error:
-        raise KilnError(f"Cannot read {file}: {error.strerror}. Check the path and its permissions.") from error
+        raise KilnError(
+            f"Cannot read {file}: {error.strerror}. Check the path and its permissions."
+        ) from error
 
 
 def _required(options: tuple[str, ...]) -> list[Check]:

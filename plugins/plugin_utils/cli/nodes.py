@@ -40,7 +40,9 @@ def expand(ranges: Sequence[str]) -> list[str]:
     except NodeSetException as error:
         raise KilnError(f"Cannot read the nodes: {error}. Write them like gpu01 or gpu[01-04,09].") from error
     if ranges and not 0 < len(names) <= MOST_NODES:
-        raise KilnError(f"{' '.join(ranges)!r} names {len(names)} nodes. Write them like gpu01 or gpu[01-04].")
+        raise KilnError(
+            f"{' '.join(ranges)!r} names {len(names)} nodes. Write them like gpu01 or gpu[01-04]."
+        )
     return list(names)
 
 
@@ -105,7 +107,9 @@ def explain(ranges: tuple[str, ...], path: Path, as_json: bool) -> None:
         for at, job, seen in book.observations():
             for name in stories.keys() & seen.nodes:
                 about = {"at": at, "job": job, "check": seen.check, "partner": seen.partner_of(name)}
-                stories[name]["results"].append({**about, **asdict(seen.finding), "simulated": seen.simulated})
+                stories[name]["results"].append(
+                    {**about, **asdict(seen.finding), "simulated": seen.simulated}
+                )
     if as_json:
         print_json({"nodes": stories})
     else:
@@ -121,7 +125,13 @@ def _print_story(name: str, story: dict[str, Any]) -> None:
     print_table(("When", "State", "By", "Cause"), events)
     click.echo()
     results = [
-        (each["job"], f"{each['check']} {each['part']}", each["partner"] or "", each["outcome"].value, each["reason"])
+        (
+            each["job"],
+            f"{each['check']} {each['part']}",
+            each["partner"] or "",
+            each["outcome"].value,
+            each["reason"],
+        )
         for each in story["results"]
     ]
     if results:

@@ -54,7 +54,11 @@ class Campaign:
 
 def unknown_checks(variable: str, names: list[Any]) -> list[str]:
     checks = all_checks()
-    return [f"{variable}: there is no check {name!r}. {suggestion(name, checks)}" for name in names if name not in checks]
+    return [
+        f"{variable}: there is no check {name!r}. {suggestion(name, checks)}"
+        for name in names
+        if name not in checks
+    ]
 
 
 def unprovable(check_names: list[str], profile: Profile) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+from collections import defaultdict
 from typing import Any
 
 from ...module_utils import spool
@@ -16,6 +17,11 @@ class Ingest:
         self, ledger: Ledger, snapshot: dict[str, Any], nodes: dict[str, Node], jobs: dict[str, IssuedJob]
     ) -> None:
         self._ledger, self._snapshot, self._nodes, self._jobs = ledger, snapshot, nodes, jobs
+        self._identified_in: dict[str, int] = defaultdict(int)
+        for issued in sorted(jobs.values(), key=lambda issued: issued.generation):
+            self._identified_in.update(
+                {name: issued.generation for name, ids in issued.identities.items() if ids}
+            )
         self.destinations: dict[str, str] = {}
         self.cancellations: list[str] = []
         self.warnings: list[str] = []
@@ -40,7 +46,9 @@ class Ingest:
         self._ledger.observe(issued.job.id, record.observations)
         self._close(issued, JobStatus.RECORDED)
         for name, parts in record.identities.items():
-            if parts and self._is_current(issued, name):
+            # A record can arrive late, after that of a job which saw newer parts.
+            if parts and self._is_current(issued, name) and issued.generation >= self._identified_in[name]:
+                self._identified_in[name] = issued.generation
                 self._identify(self._nodes[name], parts)
 
     def _identify(self, node: Node, parts: dict[str, str]) -> None:
@@ -83,7 +91,7 @@ class Ingest:
             issued.missing_since = now
             self._close(issued, JobStatus.OPEN)
         elif refusal or abs(now - (issued.missing_since or 0)) >= grace_seconds:
-            cause = refusal or "its job left no record; see the spool, and last-job.out on the node"
+            cause = refusal or "its job did not start, or left no record; see last-job.out on the node"
             self._ledger.observe(issued.job.id, records.nothing_from(issued.job, cause))
             self._close(issued, JobStatus.LOST)
 

@@ -112,7 +112,9 @@ def _having(outcome: Outcome, runs: Iterable[Observation]) -> list[Observation]:
 
 def _is_confirmed(runs: Sequence[Observation], confirmations: int) -> bool:
     """Is it more than one bad run among good ones?"""
-    bad = [run.finding.outcome is Outcome.SUSPECT for run in runs if run.finding.outcome is not Outcome.UNPROVEN]
+    bad = [
+        run.finding.outcome is Outcome.SUSPECT for run in runs if run.finding.outcome is not Outcome.UNPROVEN
+    ]
     if sum(bad) < confirmations:
         return False
     in_a_row = any(first and second for first, second in pairwise(bad))
@@ -142,14 +144,18 @@ class _Case:
         ]
         good, bad = _having(Outcome.GOOD, runs), _having(Outcome.SUSPECT, runs)
         if not runs:
-            return _Ruling(Verdict.UNPROVEN, "run only with a faulty partner" if node in self._runs else "not run")
+            return _Ruling(
+                Verdict.UNPROVEN, "run only with a faulty partner" if node in self._runs else "not run"
+            )
         if bad and (len(good) <= len(bad) or _is_confirmed(runs, 2)):
             partner = bad[-1].partner_of(node)
             doubt = f"with {partner}; which end is at fault is open" if partner else "not yet confirmed"
             return _Ruling(Verdict.UNPROVEN, f"{bad[-1].finding.reason} ({doubt})", suspect=True)
         if runs[-1].finding.outcome is Outcome.UNPROVEN:
             partner = runs[-1].partner_of(node)
-            return _Ruling(Verdict.UNPROVEN, runs[-1].finding.reason + (f" (with {partner})" if partner else ""))
+            return _Ruling(
+                Verdict.UNPROVEN, runs[-1].finding.reason + (f" (with {partner})" if partner else "")
+            )
         if len(good) < self._strictness.clean_runs:
             return _Ruling(Verdict.UNPROVEN, f"{len(good)} of {self._strictness.clean_runs} clean runs")
         return _Ruling(Verdict.PASS, good[-1].finding.reason)

@@ -39,8 +39,9 @@ CREATE TABLE events (
 );
 CREATE INDEX events_of_node ON events (node);
 CREATE TABLE jobs (
-    id TEXT PRIMARY KEY, cluster TEXT NOT NULL, job TEXT NOT NULL, run TEXT NOT NULL, attempts TEXT NOT NULL,
-    subjects TEXT NOT NULL, status TEXT NOT NULL, missing_since REAL, identities TEXT NOT NULL
+    id TEXT PRIMARY KEY, cluster TEXT NOT NULL, job TEXT NOT NULL, run TEXT NOT NULL,
+    generation INTEGER NOT NULL, attempts TEXT NOT NULL, subjects TEXT NOT NULL,
+    status TEXT NOT NULL, missing_since REAL, identities TEXT NOT NULL
 );
 CREATE TABLE records (job TEXT PRIMARY KEY, record TEXT NOT NULL);
 CREATE TABLE observations (
@@ -117,7 +118,9 @@ class Ledger:
     def nodes(self) -> dict[str, Node]:
         nodes = {}
         for row in map(dict, self._database.execute("SELECT * FROM nodes ORDER BY name")):
-            row.update(state=State(row["state"]), verdict=Verdict(row["verdict"]), simulated=bool(row["simulated"]))
+            row.update(
+                state=State(row["state"]), verdict=Verdict(row["verdict"]), simulated=bool(row["simulated"])
+            )
             row.update(reasons=json.loads(row["reasons"]), identity=json.loads(row["identity"]))
             nodes[row["name"]] = Node(**row)
         return nodes
@@ -144,6 +147,7 @@ class Ledger:
             row["id"]: IssuedJob(
                 Job.from_dict(json.loads(row["job"])),
                 row["run"],
+                row["generation"],
                 json.loads(row["attempts"]),
                 json.loads(row["subjects"]),
                 JobStatus(row["status"]),
@@ -170,7 +174,11 @@ class Ledger:
         for row in self._database.execute("SELECT * FROM observations ORDER BY id"):
             finding = Finding(Outcome(row["outcome"]), row["reason"], row["part"], json.loads(row["metrics"]))
             nodes = tuple(json.loads(row["nodes"]))
-            yield row["at"], row["job"], Observation(row["check_name"], nodes, finding, bool(row["simulated"]))
+            yield (
+                row["at"],
+                row["job"],
+                Observation(row["check_name"], nodes, finding, bool(row["simulated"])),
+            )
 
     def _put(self, table: str, row: dict[str, Any]) -> None:
         values = [json.dumps(value) if isinstance(value, dict | list) else value for value in row.values()]

@@ -18,7 +18,9 @@ def hold(ledger: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o644)
     except OSError as error:
-        raise KilnError(f"Cannot write beside the ledger {ledger}: {error.strerror}. Check kiln_ledger.") from error
+        raise KilnError(
+            f"Cannot write beside the ledger {ledger}: {error.strerror}. Check kiln_ledger."
+        ) from error
     try:
         fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError:

@@ -63,6 +63,7 @@ class IssuedJob:
     job: Job
     run: str
     """The run of burn_in.yml that issued it. Each run has its own allowance of tries."""
+    generation: int
     attempts: dict[str, int]
     subjects: list[str]
     """The nodes that it was issued for; a borrowed partner is not among them."""

@@ -74,6 +74,8 @@ def _best_partner(node: Candidate, candidates: Sequence[Candidate], taken: set[s
     eligible = (
         other
         for other in candidates
-        if other is not node and other.hardware == node.hardware and (not other.solo_checks or other.name in taken)
+        if other is not node
+        and other.hardware == node.hardware
+        and (not other.solo_checks or other.name in taken)
     )
     return min(eligible, key=objection, default=None)

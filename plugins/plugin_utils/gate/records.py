@@ -90,7 +90,9 @@ def _tied_to_hardware(record: Record) -> list[Observation]:
     confirmed = {
         each.nodes[0]
         for each in record.observations
-        if each.check == "inventory" and each.finding.outcome is Outcome.GOOD and record.identities[each.nodes[0]]
+        if each.check == "inventory"
+        and each.finding.outcome is Outcome.GOOD
+        and record.identities[each.nodes[0]]
     }
     tied = []
     for each in record.observations:

@@ -15,7 +15,9 @@ def why(node: Node) -> list[str]:
 
 
 def tally(nodes: Sequence[Node]) -> str:
-    counts = Counter("unproven" if node.state.on_trial else "waived" if node.waiver else node.state for node in nodes)
+    counts = Counter(
+        "unproven" if node.state.on_trial else "waived" if node.waiver else node.state for node in nodes
+    )
     kinds = (State.ACCEPTED, "waived", State.QUARANTINED, "unproven", State.RETIRED)
     return ", ".join(f"{counts[kind]} {kind}" for kind in kinds if counts[kind]) or "no nodes"
 

@@ -49,6 +49,7 @@ class _Tick:
         self._cluster: str = snapshot["cluster"]
         self._seen: dict[str, dict[str, Any]] = snapshot["nodes"]
         self._jobs = book.jobs(self._cluster)
+        self._generation = book.generations(self._cluster)[0] + 1
         self._nodes: dict[str, Node] = {}
 
     def run(self, now: float) -> Decision:
@@ -65,7 +66,7 @@ class _Tick:
         planned = [] if spool_error else planner.plan(self._candidates(judgements))
         new_jobs = [self._issue(each) for each in planned]
         on_trial = [node for node in self._nodes.values() if node.state.on_trial]
-        finished = not self._open_jobs() and not (spool_error and on_trial)
+        finished = not self._open_jobs() and (self._snapshot["inbox"]["complete"] or not on_trial)
         for node in on_trial:
             self._explain_wait(node, spool_error, finished)
 
@@ -78,7 +79,9 @@ class _Tick:
     def _follow_roster(self) -> None:
         known, admission = self._book.nodes(), self._snapshot["admission"]
         expected, admitted = {*self._seen, *self._campaign.inventory}, set(admission["nodes"])
-        for name in sorted(expected | {name for name, node in known.items() if node.cluster == self._cluster}):
+        for name in sorted(
+            expected | {name for name, node in known.items() if node.cluster == self._cluster}
+        ):
             hardware = self._seen.get(name, {}).get("hardware")
             node = self._nodes[name] = known.get(name) or Node(name, self._cluster, hardware or "")
             if name not in known:
@@ -107,7 +110,9 @@ class _Tick:
         strictness, judgements = Strictness(self._campaign.rounds, CONFIRMATIONS), {}
         for hardware, criteria in self._campaign.criteria.items():
             alike = [name for name, node in self._nodes.items() if node.hardware == hardware]
-            judgements.update(judge(alike, evidence[hardware], self._campaign.checks, criteria.profile, strictness))
+            judgements.update(
+                judge(alike, evidence[hardware], self._campaign.checks, criteria.profile, strictness)
+            )
         return judgements
 
     def _as_it_counts(self, observation: Observation, issued: IssuedJob) -> Observation | None:
@@ -136,7 +141,8 @@ class _Tick:
         cause = ("[simulated] " if node.simulated else "") + "; ".join(node.reasons)
         if failed:
             self._book.move(node, State.QUARANTINED, cause)
-        elif judgement.verdict is Verdict.PASS:
+        elif judgement.verdict is Verdict.PASS and self._snapshot["inbox"]["complete"]:
+            # Only then: an archive that is still unread may hold a fault.
             self._book.move(node, State.ACCEPTED, cause)
         elif judgement.suspect and node.state is not State.SUSPECT:
             self._book.move(node, State.SUSPECT, cause)
@@ -167,7 +173,9 @@ class _Tick:
             if seen is None or seen["obstacle"] or node.state.drained or node.verdict is Verdict.FAIL:
                 continue
             lacking = [
-                check for check in self._campaign.checks if node.state.on_trial and check.name in judgement.open_checks
+                check
+                for check in self._campaign.checks
+                if node.state.on_trial and check.name in judgement.open_checks
             ]
             candidate = planner.Candidate(
                 name,
@@ -197,7 +205,9 @@ class _Tick:
         hosts = [Host(name, self._seen[name]["address"]) for name in planned.nodes]
         job = Job(secrets.token_hex(8), hosts, criteria, deadlines)
         attempts = {node.name: node.attempt for node in nodes}
-        self._jobs[job.id] = IssuedJob(job, self._campaign.run, attempts, list(planned.subjects))
+        self._jobs[job.id] = IssuedJob(
+            job, self._campaign.run, self._generation, attempts, list(planned.subjects)
+        )
         self._book.save_job(self._cluster, self._jobs[job.id])
         for node in nodes:
             if node.state is State.INTAKE:
@@ -213,20 +223,24 @@ class _Tick:
         elif obstacle := seen["obstacle"] or spool_error:
             node.reasons = [one_line(obstacle), *node.reasons]
         elif finished and all(reason.endswith(": not run") for reason in node.reasons):
-            node.reasons = [f"no other healthy {node.hardware} node was available as a partner", *node.reasons]
+            node.reasons = [
+                f"no other healthy {node.hardware} node was available as a partner",
+                *node.reasons,
+            ]
         if finished and node.state is State.BURNING:
             self._book.move(node, State.INTAKE, f"unproven: {'; '.join(node.reasons)}")
 
     def _orders(self, new_jobs: list[Job], ingest: Ingest) -> dict[str, Any]:
         admission = self._snapshot["admission"]
-        generation = self._book.generations(self._cluster)[0] + 1
-        self._book.set_generations(self._cluster, generation, admission["generation"])
-        admitted = [node for node in self._nodes.values() if node.state is State.ACCEPTED and node.name in self._seen]
+        self._book.set_generations(self._cluster, self._generation, admission["generation"])
+        admitted = [
+            node for node in self._nodes.values() if node.state is State.ACCEPTED and node.name in self._seen
+        ]
         for node in admitted:
-            node.admitted_in = node.admitted_in or generation
+            node.admitted_in = node.admitted_in or self._generation
         return {
             "ledger": self._book.id,
-            "generation": generation,
+            "generation": self._generation,
             "based_on": admission,
             "admitted": [node.name for node in admitted],
             "drains": {name: drain_reason(node) for name, node in self._nodes.items() if node.state.drained},

@@ -54,7 +54,7 @@ def _bootstrap(folder: Path, codename: str, base: list[str], offered: list[str])
         f'--customize-hook=mv "$1"/var/cache/apt/archives/*.deb {shlex.quote(str(packages))}',
         f'--customize-hook=chroot "$1" useradd -m -s /bin/bash {layout.ADMIN}',
         f'--customize-hook=chroot "$1" useradd -m -s /bin/bash {layout.TENANT}',
-        *(codename, root, *host.debian_mirror()),
+        *(codename, str(root), *host.debian_mirror()),
     )
     (packages / "Packages").write_text(host.run("dpkg-scanpackages", ".", cwd=packages))
     for inherited in [*root.glob("etc/ssh/ssh_host_*"), *root.glob("etc/apt/sources.list.d/*")]:

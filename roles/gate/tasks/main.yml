@@ -15,24 +15,21 @@
     system: true
   register: __gate_account
 
-- name: Start with no node admitted
-  when: "'slurm_controller' in group_names or 'login' in group_names"
-  block:
-    - name: Create Slurm's folder
-      ansible.builtin.file:
-        path: /etc/slurm
-        state: directory
-        mode: "0755"
+- name: Create Slurm's folder
+  ansible.builtin.file:
+    path: /etc/slurm
+    state: directory
+    mode: "0755"
 
-    # Only the controller's copy counts. A login node needs one to read slurm.conf.
-    - name: Create the list of admitted nodes, if there is none
-      ansible.builtin.copy:
-        content: |
-          # The nodes that tenants may use. Only Kiln's gate writes this file.
-          NodeSet=kiln_admitted Nodes=""
-        dest: /etc/slurm/kiln-admitted.conf
-        force: false
-        mode: "0644"
+# Only the controller's copy counts, but any host with its own slurm.conf needs one to read that.
+- name: Start with no node admitted
+  ansible.builtin.copy:
+    content: |
+      # The nodes that tenants may use. Only Kiln's gate writes this file.
+      NodeSet=kiln_admitted Nodes=""
+    dest: /etc/slurm/kiln-admitted.conf
+    force: false
+    mode: "0644"
 
 - name: Tell tenants why they may see fewer nodes
   ansible.builtin.copy:

@@ -18,12 +18,15 @@
   check_mode: false
 
 # The socket vouches for the user, so there is no password to keep or to leak.
-- name: Create Slurm's database account
+# slurmdbd can create the database itself, but with some MariaDB clients it then dies.
+- name: Create Slurm's database and account
   ansible.builtin.command:
     argv:
       - mariadb
       - --execute
-      - GRANT ALL ON slurm_acct_db.* TO slurm@localhost IDENTIFIED VIA unix_socket
+      - >-
+        CREATE DATABASE IF NOT EXISTS slurm_acct_db;
+        GRANT ALL ON slurm_acct_db.* TO slurm@localhost IDENTIFIED VIA unix_socket
   changed_when: true
   when: "'slurm_acct_db' not in __slurm_grants.stdout_lines"
 

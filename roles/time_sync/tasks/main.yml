@@ -15,6 +15,14 @@
         mode: "0644"
       loop: [/etc/chrony/chrony.conf, /etc/default/chrony]
 
+    - name: Let chrony start without the right to set the clock
+      ansible.builtin.copy:
+        src: chrony.service.d
+        dest: /etc/systemd/system/
+        mode: "0644"
+        directory_mode: "0755"
+      when: not time_sync_set_clock | bool
+
     - name: Run chrony
       kiln.cluster.daemon:
         name: chrony

@@ -39,7 +39,8 @@ def main() -> int:
     if faults.get("port_down") == device:
         print(" Port number 1 state is Down\n Couldn't set the link layer", file=sys.stderr)
         return 1
-    mine = {"host": machine.HOST, "size": size, "gbits": 196 if faults.get("slow_rail") == device else 392}
+    line_rate = 196 if faults.get("slow_rail") == device else 392
+    mine = {"host": machine.HOST, "size": size, "gbits": line_rate}
     try:
         theirs = meet(rest[0] if rest else None, port, mine)
     except OSError:
@@ -65,7 +66,7 @@ def main() -> int:
     if theirs["size"] != size:
         print(" Completion with error at client\n Failed status 10: wr_id 0 syndrom 0x88", file=sys.stderr)
         return 1
-    gbits = machine.jitter(min(mine["gbits"], theirs["gbits"]) * size / (size + 1024))
+    gbits = machine.jitter(min(line_rate, theirs["gbits"]) * size / (size + 1024))
     per_second = gbits * 1e9 / 8 / size
     iterations = int(per_second * int(given["duration"]) / 2) if "duration" in given else 5000
     peak = 0 if "duration" in given else gbits * per_gbit

@@ -1,0 +1,51 @@
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(PATH):/usr/sbin:/sbin
+export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/collections
+BIN := .venv/bin
+STAND_INS := roles/lab/files/stand_ins
+
+.PHONY: demo check test test-long lab-tools format docs
+
+demo: .venv/installed  ## Provision and burn in a lab. Needs Linux and root.
+	@$(BIN)/kiln lab prepare
+	@$(BIN)/kiln demo
+
+check: .venv/installed-dev  ## Lint, types and unit tests. Needs no root.
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy -p ansible_collections.kiln.cluster.plugins
+	MYPYPATH=$(STAND_INS) $(BIN)/mypy $(STAND_INS) playbooks tools
+	$(BIN)/ansible-lint --offline
+	$(BIN)/pytest -q
+
+test: check lab-tools  ## All that, and the Molecule scenario on the lab.
+	$(BIN)/molecule test
+
+test-long: lab-tools  ## The scenario on Debian 12, then the demo from an installed wheel, whole and interrupted.
+	KILN_LAB_DEBIAN=12 $(BIN)/molecule test
+	$(BIN)/pytest -v tests/long
+
+lab-tools: .venv/installed-dev
+	$(BIN)/kiln lab prepare
+
+format: .venv/installed-dev
+	$(BIN)/ruff check --fix --quiet --exit-zero
+	$(BIN)/ruff format
+
+docs: .venv/installed-dev  ## Write the roles' READMEs again, from their argument specs.
+	$(BIN)/python tools/role_readmes.py
+
+.venv/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
+	  || { echo "Kiln needs Python 3.11 or newer: make PYTHON=python3.12 ..."; exit 2; }
+	@$(PYTHON) -m venv .venv \
+	  || { rm -rf .venv; echo "Python cannot make a virtual environment: apt-get install python3-venv"; exit 2; }
+
+.venv/installed: pyproject.toml | .venv/bin/pip
+	@echo "Installing Kiln into .venv"
+	@$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml | .venv/bin/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@ .venv/installed

@@ -1,0 +1,37 @@
+---
+# Any user with sudo. Each role's README lists all of its variables.
+ansible_user: ops
+
+# Slurm's name for the cluster. It cannot be changed later.
+kiln_cluster: hall_a
+
+# What every GPU node must hold. With mixed hardware, set it for each group of like nodes.
+kiln_hardware: h100-sxm
+
+# Adapter names differ from maker to maker. List your compute adapters as `ibstat -l` names them,
+# without those for storage and management.
+kiln_hardware_profiles:
+  h100-sxm:
+    rails: [mlx5_0, mlx5_3, mlx5_4, mlx5_5, mlx5_6, mlx5_9, mlx5_10, mlx5_11]
+
+# Burn-in jobs publish their logs here. /data must be one file system on the controller and the GPU nodes.
+kiln_spool: /data/kiln
+
+# The record of every verdict, on this machine. Back it up.
+kiln_ledger: ~/.local/state/kiln/ledger.sqlite3
+
+# Ask for more than the profile's single round, and for DCGM's hardware tests.
+kiln_burn_in_profile: smoke
+burn_in_rounds: 3
+burn_in_dcgm_level: 3
+
+# Where jobs find all_reduce_perf (built with MPI), ib_write_bw, ibstat, dcgmi and nvidia-smi.
+burn_in_path: [/opt/nccl-tests/build, /usr/local/bin, /usr/sbin, /usr/bin]
+burn_in_environment:
+  NCCL_SOCKET_IFNAME: bond0
+
+# Tenant partitions, with their slurm.conf settings. The gate supplies the nodes.
+slurm_partitions:
+  batch: {Default: "YES", MaxTime: 7-00:00:00}
+
+time_sync_servers: [ntp.example.com]

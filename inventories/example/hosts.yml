@@ -1,0 +1,18 @@
+---
+# A site of 256 H100 nodes. Copy this folder, and change the names and group_vars/all.yml.
+# Slurm knows each host by its short name. Add ansible_host where a name does not resolve from here.
+
+# Exactly one. It runs slurmctld, slurmdbd and MariaDB, and serves time to the others.
+slurm_controller:
+  hosts:
+    ctl01.example.com:
+
+# Where tenants log in and submit jobs. Optional.
+login:
+  hosts:
+    login[01:02].example.com:
+
+# The nodes to burn in.
+gpu:
+  hosts:
+    gpu[001:256].example.com:

@@ -1,0 +1,80 @@
+"""The running lab, as its operator and its tenant see it."""
+
+import json
+import subprocess
+import time
+
+import testinfra
+
+from support.commands import BIN, CHECKOUT, environment, kiln, run
+
+from .plugin_utils.lab import disks, layout
+
+INVENTORY = CHECKOUT / "inventories/lab"
+plant = disks.set_faults
+
+
+def host(name, user=layout.ADMIN):
+    return testinfra.get_host(
+        f"ssh://{user}@{name}", ssh_config=str(layout.SSH_CONFIG), sudo=user == layout.ADMIN
+    )
+
+
+controller = host("ctl01")
+tenant = host("login01", layout.TENANT)
+
+
+def playbook(name, *options, **extra):
+    return run(BIN / "ansible-playbook", name, "-i", INVENTORY, *options, **extra)
+
+
+def burn_in(**variables):
+    return playbook("burn_in.yml", "-e", json.dumps(variables))
+
+
+def start_burn_in(output):
+    argv = [BIN / "ansible-playbook", "burn_in.yml", "-i", INVENTORY]
+    return subprocess.Popen(
+        argv, cwd=CHECKOUT, env=environment(), stdin=subprocess.DEVNULL, stdout=output, stderr=output
+    )
+
+
+def operate(*argv):
+    done = kiln("node", *argv, "--ledger", layout.LEDGER)
+    assert done.returncode == 0, done.stderr
+
+
+def status():
+    return json.loads(kiln("status", "--json", "--ledger", layout.LEDGER).stdout)["nodes"]
+
+
+def admitted():
+    return set(controller.check_output("sinfo -h -N -p batch -o %N").split())
+
+
+def drains():
+    listed = controller.check_output("sinfo -a -h -N -p kiln -t drain -o '%N %E'").splitlines()
+    return dict(line.split(" ", 1) for line in listed)
+
+
+def tenant_can_use(node, partition="batch"):
+    done = tenant.run(f"srun --immediate=20 -p {partition} -w {node} --gpus=1 hostname")
+    return done.succeeded and done.stdout.strip() == node
+
+
+def restart_slurmctld():
+    controller.check_output("systemctl restart slurmctld")
+    eventually(lambda: controller.run("sinfo").succeeded)
+
+
+def eventually(holds, seconds=120):
+    give_up = time.monotonic() + seconds
+    while not holds():
+        assert time.monotonic() < give_up, "it did not come to hold"
+        time.sleep(0.5)
+
+
+def boot_id_with_slurmd(node):
+    """None while the node is on its way down or up."""
+    done = kiln("lab", "ssh", node, "systemctl -q is-active slurmd && cat /proc/sys/kernel/random/boot_id")
+    return done.stdout.strip() if done.returncode == 0 else None

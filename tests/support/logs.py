@@ -1,0 +1,81 @@
+"""Logs of our own making, in the tools' formats."""
+
+import json
+
+GIB = 1 << 30
+H100 = "NVIDIA H100 80GB HBM3"
+RAILS = ("mlx5_0", "mlx5_3", "mlx5_4", "mlx5_5", "mlx5_6", "mlx5_9", "mlx5_10", "mlx5_11")
+RULE = "-" * 87
+
+
+def nccl(busbw=478.25, *, hosts=("a",), gpus=8, wrong="0", sizes=(GIB, 4 * GIB, 8 * GIB), model=H100):
+    failed = wrong not in ("0", "N/A")
+    ranks = [(host, gpu) for host in hosts for gpu in range(gpus)]
+    half = f"  9000.5  {busbw / 1.75:.2f}  {busbw:.2f}  {wrong}"
+    return "\n".join(
+        [
+            f"# nThread 1 nGpus {gpus} minBytes {sizes[0]} maxBytes {sizes[-1]} step: 2(factor) "
+            f"warmup iters: 5 iters: 20 agg iters: 1 validation: {int(wrong != 'N/A')} graph: 0",
+            "#",
+            "# Using devices",
+            *(
+                f"#  Rank {rank:2} Group  0 Pid 4242 on {host:>8} device {gpu:2} [0000:{gpu:02x}:00] {model}"
+                for rank, (host, gpu) in enumerate(ranks)
+            ),
+            "#",
+            "#       size     count   type  redop  root" + "   time  algbw  busbw #wrong" * 2,
+            *(f"{size:12} {size // 4:12}  float    sum    -1{half}{half}" for size in sizes),
+            f"# Out of bounds values : {'6 FAILED' if failed else '0 OK'}",
+            f"# Avg bus bandwidth    : {busbw}",
+            "#",
+            "",
+        ]
+    )
+
+
+def write_bw(average=391.5, device="mlx5_0", *, unit="Gb/sec", title="RDMA_Write BW Test", size=1048576):
+    return f"""{RULE}
+                    {title}
+ Dual-port       : OFF\t\tDevice         : {device}
+ Number of qps   : 4\t\tTransport type : IB
+{RULE}
+ #bytes     #iterations    BW peak[{unit}]    BW average[{unit}]   MsgRate[Mpps]
+ {size}    233000           0.00               {average}  \t\t   0.046600
+{RULE}
+"""
+
+
+def dcgm(gpus=8, *, tests=("software", "memory", "pcie"), statuses=None, warnings=None):
+    """DCGM 4's JSON. `statuses` and `warnings` are by (test, gpu)."""
+
+    def result(test, gpu):
+        entry = {"entity_group": "GPU", "entity_id": gpu, "status": (statuses or {}).get((test, gpu), "Pass")}
+        if warning := (warnings or {}).get((test, gpu)):
+            entry["warnings"] = [{"error_id": warning[0], "warning": warning[1]}]
+        return entry
+
+    listed = [{"name": test, "results": [result(test, gpu) for gpu in range(gpus)]} for test in tests]
+    return json.dumps({"DCGM Diagnostic": {"test_categories": [{"tests": listed}]}}, indent="\t") + "\n"
+
+
+def dcgm_table(*rows, gpus=8):
+    border = f"+{'-' * 27}+{'-' * 48}+"
+    metadata = [("GPU Device IDs Detected", ",".join(["2330"] * gpus))] if gpus else []
+    cells = [f"| {name:<26}| {cell:<47}|" for name, cell in [("Diagnostic", "Result"), *metadata, *rows]]
+    lines = ["Successfully ran diagnostic for group.", border, cells[0], border.replace("-", "="), *cells[1:]]
+    return "\n".join([*lines, border, ""])
+
+
+def inventory(node="a", *, gpus=8, model=H100, rails=RAILS, down=(), state="Active", generation=0):
+    tag = node.encode().hex()
+    lines = ["0b7e3a52-1c9d-4f60-8a11-5d2f6c7e9b34"]
+    lines += [f"{gpu}, {model}, GPU-{tag}-{gpu}{generation * (gpu == 0)}, 165000{gpu}" for gpu in range(gpus)]
+    for number, rail in enumerate(rails):
+        lines += [
+            f"CA '{rail}'",
+            f"\tNode GUID: 0x{tag}{number}",
+            "\tPort 1:",
+            f"\t\tState: {'Down' if rail in down else state}",
+            f"\t\tPhysical state: {'Polling' if rail in down else 'LinkUp'}",
+        ]
+    return "\n".join([*lines, ""])

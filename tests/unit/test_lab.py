@@ -1,0 +1,54 @@
+import json
+import os
+import sys
+
+import pytest
+
+from ansible_collections.kiln.cluster.plugins.module_utils.errors import KilnError
+from ansible_collections.kiln.cluster.plugins.module_utils.parsers import dcgm
+from ansible_collections.kiln.cluster.plugins.plugin_utils.lab import disks, layout, lifecycle
+from support.commands import run
+
+
+@pytest.mark.parametrize(
+    "argv",
+    [
+        "all_reduce_perf -b 8 --verbose",
+        "dcgmi diag -r 2 --gpus=8",
+        "ib_write_bw --report_gbytes",
+        "ibstat --json",
+        "nvidia_smi --query-gpu=colour --format=csv",
+    ],
+)
+def test_stand_ins_reject_what_the_real_tools_lack(argv):
+    tool, *flags = argv.split()
+    done = run(sys.executable, layout.STAND_INS / f"{tool}.py", *flags)
+    assert done.returncode != 0
+    assert "not recognized" in done.stderr or "not a valid field" in done.stdout
+
+
+@pytest.mark.parametrize("form", [["-j"], []])
+def test_a_stand_in_takes_its_nodes_fault_and_says_what_it_is(tmp_path, form):
+    (tmp_path / "gpu09.json").write_text(json.dumps({"bad_memory": "5"}))
+    argv = (sys.executable, layout.STAND_INS / "dcgmi.py", "diag", "-r", "3", *form)
+    done = run(*argv, KILN_LAB_FAULTS=str(tmp_path), SLURMD_NODENAME="gpu09")
+    assert (done.returncode, dcgm.parse(done.stdout.splitlines()).failed_gpus) == (205, [5])
+    assert "stand-in" in done.stderr
+
+
+@pytest.mark.parametrize("fault", ["smoke", "slow_rail", "corrupt=1"])
+def test_an_unknown_fault_lists_the_known_ones(fault):
+    with pytest.raises(KilnError, match="slow_rail=ADAPTER"):
+        disks.set_faults("gpu01", [fault])
+
+
+@pytest.mark.parametrize(
+    ("platform", "user", "words"),
+    [("darwin", 0, "needs Linux"), ("linux", 1000, "with sudo"), ("linux", 0, "systemd-container")],
+)
+def test_the_lab_says_what_it_lacks(monkeypatch, platform, user, words):
+    monkeypatch.setattr(sys, "platform", platform)
+    monkeypatch.setattr(os, "geteuid", lambda: user)
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(KilnError, match=words):
+        lifecycle.up(13, print)
