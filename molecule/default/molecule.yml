@@ -22,7 +22,7 @@ verifier:
   options:
     v: true
     x: true
-    durations: 8
+    durations: "8"
 
 scenario:
   test_sequence: [destroy, create, check, converge, idempotence, verify, destroy]

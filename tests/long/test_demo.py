@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.kiln.cluster.plugins.plugin_utils.lab import layout
 from support import installs
 from support.commands import environment, succeed
 from support.lab import eventually
-
-from .plugin_utils.lab import layout
 
 
 @pytest.fixture(scope="module")

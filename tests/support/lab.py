@@ -6,9 +6,8 @@ import time
 
 import testinfra
 
+from ansible_collections.kiln.cluster.plugins.plugin_utils.lab import disks, layout
 from support.commands import BIN, CHECKOUT, environment, kiln, run
-
-from .plugin_utils.lab import disks, layout
 
 INVENTORY = CHECKOUT / "inventories/lab"
 plant = disks.set_faults

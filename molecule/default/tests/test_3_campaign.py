@@ -3,10 +3,9 @@
 import json
 import zipfile
 
+from ansible_collections.kiln.cluster.plugins.plugin_utils.lab import layout
 from support import lab
 from support.commands import kiln
-
-from .plugin_utils.lab import layout
 
 REASONS = {"gpu02": "memory failed on GPU 3", "gpu04": "ib_write_bw mlx5_4", "gpu05": "data corruption"}
 

@@ -1,8 +1,7 @@
 """Repairs, waivers, other people's drains, and a ledger that goes missing."""
 
+from ansible_collections.kiln.cluster.plugins.plugin_utils.lab import layout
 from support import lab
-
-from .plugin_utils.lab import layout
 
 # It only looks like one of ours.
 THEIR_REASON = "kiln: hands off, a cable is being replaced"
