@@ -11,6 +11,7 @@ from .profile import Profile
 
 FORMAT = 1
 NAME_PREFIX = "kiln-"
+TIMED_OUT = "timed out"
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from typing import Any
 
 from . import spool
 from .checks.inventory import identity
-from .job import FORMAT, Job, Step
+from .job import FORMAT, TIMED_OUT, Job, Step
 from .parsers import inventory
 from .parsers.text import lines_of
 from .steps import STREAM_BYTES, Execution
@@ -39,7 +39,7 @@ class Recorder:
         with Execution(step) as execution:
             try:
                 code = execution.run()
-                stopped = f"timed out after {step.deadline_seconds} s" if code is None else None
+                stopped = f"{TIMED_OUT} after {step.deadline_seconds} s" if code is None else None
                 if execution.overflowed():
                     stopped = f"it printed over {STREAM_BYTES} bytes; send debug output to NCCL_DEBUG_FILE"
             except OSError as error:

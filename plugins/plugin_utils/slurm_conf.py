@@ -50,6 +50,8 @@ def settings(roster: Roster, version: str, cgroups: bool, extra: Mapping[str, An
         "MpiDefault": "pmix",
         "PropagateResourceLimitsExcept": "MEMLOCK",
         "ReturnToService": 1,
+        # A job that no partition will ever take is refused, and not left waiting.
+        "EnforcePartLimits": "ANY",
         # Freeing a large job's GPU memory takes longer than the default 60 s.
         "UnkillableStepTimeout": 180,
         "ProctrackType": "proctrack/cgroup" if cgroups else "proctrack/linuxproc",

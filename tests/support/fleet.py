@@ -18,7 +18,7 @@ class Fleet:
         """`faults` gives each node's name a set of faults."""
         self.faults = {name: set(planted) for name, planted in faults.items()}
         self.campaign = Campaign("run 0", str(path), 0, CHECKS, record_grace_seconds=2, **terms)
-        self.admission = {"nodes": [], "ledger": None, "generation": 0}
+        self.name, self.admission = "kiln", {"nodes": [], "ledger": None, "generation": 0}
         self.drains, self.obstacles, self.queue, self.inbox, self.filed = {}, {}, {}, {}, {}
         self.inbox_state = {"complete": True}
         self.now, self.ever_admitted, self.ran = 0, set(), []
@@ -36,7 +36,7 @@ class Fleet:
         }
         archives = {name: base64.b64encode(data).decode() for name, data in self.inbox.items()}
         return {
-            "cluster": "kiln",
+            "cluster": self.name,
             "admission": copy.deepcopy(self.admission),
             "nodes": nodes,
             "jobs": dict.fromkeys(self.queue, "PENDING"),
@@ -103,6 +103,8 @@ class Fleet:
         if check == "inventory":
             if "no driver" in faults:
                 return "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver."
+            if "hang inventory" in faults:
+                return logs.inventory(step.nodes[0], rails=logs.RAILS[:5])
             gpus = 7 if "seven gpus" in faults else 8
             return logs.inventory(step.nodes[0], gpus=gpus, generation=int("new gpu" in faults))
         if check == "ib_write_bw":

@@ -52,7 +52,25 @@ def test_another_checks_log_proves_nothing(check):
     assert {assess(check, text).outcome for text in others} == {"unproven"}
 
 
+BROKEN_ROW = " 0  9000.5  273.29  478.25  0\n# Out"
+FABRIC_MANAGER = "NCCL WARN Cuda failure 802 'system not yet initialized'\n"
+BAD_MEMORY = dcgm_failure("memory", 58, "mismatch")
 CASES = [
+    (
+        "nccl_node",
+        logs.nccl().replace(BROKEN_ROW, " 0a:1:1 NCCL INFO x\n 9 273 478 0\n# Out"),
+        "unproven",
+        "broken",
+    ),
+    ("nccl_node", logs.nccl(wrong="7").partition("7  9000.5")[0] + "7", "fault", "7 wrong values"),
+    ("nccl_node", logs.nccl().replace("  -1", "   0"), "unproven", "not of all_reduce"),
+    ("nccl_node", FABRIC_MANAGER + "a: Test NCCL failure x 'unhandled cuda error'", "unproven", "802"),
+    ("nccl_node", "a: Test timeout (300s) common.cu:9", "hung", "timeout"),
+    ("dcgm_diag", BAD_MEMORY[:-12], "fault", "GPU 2: mismatch"),
+    ("dcgm_diag", BAD_MEMORY.partition("mismatch")[0], "fault", "memory failed"),
+    ("dcgm_diag", BAD_MEMORY.replace('"entity_id"', 'srun: error: x\n"entity_id"', 1), "fault", "on GPU 2"),
+    ("dcgm_diag", dcgm_failure("software", 29, "off")[:-12], "unproven", "set-up: software"),
+    ("dcgm_diag", dcgm_failure("pcie", 51, "no CUDA-capable device"), "unproven", "set-up: pcie"),
     ("nccl_node", logs.nccl(460), "good", "meets the floor of 460"),
     ("nccl_node", logs.nccl(459.9), "suspect", "459.9 GB/s at 4 GiB is under"),
     ("nccl_node", logs.nccl(wrong="3"), "fault", "18 wrong values"),
@@ -118,4 +136,28 @@ def test_level_3_needs_its_own_tests():
 
 def test_the_pair_test_forces_ring_and_names_rails_exactly():
     (run,) = all_checks()["nccl_pair"].runs([Host("a", "192.0.2.1"), Host("b", "192.0.2.2")], H100)
-    assert run.commands[0].environment == {"NCCL_ALGO": "Ring", "NCCL_IB_HCA": "=" + ",".join(logs.RAILS)}
+    assert run.commands[0].environment == {
+        "NCCL_DEBUG": "WARN",
+        "NCCL_ALGO": "Ring",
+        "NCCL_IB_HCA": "=" + ",".join(logs.RAILS),
+    }
+
+
+@pytest.mark.parametrize(
+    ("check", "text", "expected"),
+    [
+        ("nccl_node", logs.nccl(sizes=(1024,)) + logs.nccl(gpus=4), "unproven unproven"),
+        ("nccl_node", logs.nccl() + logs.nccl(200) + logs.nccl(), "good suspect good"),
+        ("nccl_node", logs.nccl(sizes=(logs.GIB, 4 * logs.GIB) * 2), "good good"),
+        ("ib_write_bw", logs.write_bw().removesuffix(logs.RULE + "\n") + logs.write_bw(), "unproven good"),
+        (
+            "ib_write_bw",
+            logs.write_bw() + " Port number 1 state is Down\n" + logs.write_bw(),
+            "good suspect good",
+        ),
+    ],
+    ids=range(5),
+)
+def test_runs_in_one_file_are_assessed_apart(check, text, expected):
+    findings = all_checks()[check].assess(lines_of(text.encode()), H100)
+    assert " ".join(finding.outcome.value for finding in findings) == expected

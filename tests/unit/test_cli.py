@@ -96,6 +96,7 @@ def test_a_waiver_is_in_the_story_with_its_author(ledger):
         ("judge {folder} --hardware h100-sxm --require ,", "--require"),
         ("status --ledger {folder}/absent", "no ledger"),
         ("status --ledger {folder}/gpu01/nccl_node.log", "Cannot use the ledger"),
+        ("status --ledger " + "x" * 300, "too long"),
         ("status gpu[01- --ledger {ledger}", "gpu[01-04"),
         ("node waive gpu02 --ledger {ledger}", "--reason"),
         ("node retire gpu01,gpu09 --ledger {ledger}", "no node gpu09"),

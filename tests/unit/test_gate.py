@@ -16,8 +16,17 @@ from ansible_collections.kiln.cluster.plugins.plugin_utils.gate.operations impor
 from support.fleet import Fleet
 
 IN, OUT, WAITING = "accepted", "quarantined", "intake"
-HARD = ["bad memory", "corrupt nccl_node", "seven gpus", "slow nccl_node", "slow mlx5_4", "slow nccl_pair"]
-SET_UP = ["no engine", "no driver", "hang dcgm_diag", "hang ib_write_bw", "exit 1 nccl_node"]
+HARD = [
+    "corrupt nccl_pair",
+    "bad memory",
+    "corrupt nccl_node",
+    "seven gpus",
+    "slow nccl_node",
+    "slow mlx5_4",
+    "slow nccl_pair",
+]
+SET_UP = ["no engine", "no driver", "exit 1 nccl_node"]
+HANGS = ["hang inventory", "hang dcgm_diag", "hang ib_write_bw"]
 
 
 def observation_count(cluster):
@@ -42,9 +51,9 @@ def test_a_set_up_fault_blames_nobody_and_passes_once_mended(fleet, fault):
     assert cluster.run()["a"] == IN
 
 
-@settings(max_examples=40)
+@settings(max_examples=100)
 @given(
-    faults=st.lists(st.sets(st.sampled_from(HARD + SET_UP), max_size=2), max_size=4),
+    faults=st.lists(st.sets(st.sampled_from(HARD + SET_UP + HANGS), max_size=2), max_size=4),
     healthy=st.integers(2, 4),
     data=st.data(),
 )
@@ -59,6 +68,56 @@ def test_any_fleet_admits_the_healthy_and_nobody_else(faults, healthy, data):
         cluster.run()
     assert cluster.ever_admitted == set(cluster.admission["nodes"]) == {n for n in planted if not planted[n]}
     assert all(planted[name] & set(HARD) for name in cluster.drains)
+
+
+@pytest.mark.parametrize("fault", HANGS)
+def test_one_clean_run_does_not_outweigh_many_hangs(fleet, fault):
+    cluster = fleet(a=[fault], b=[], c=[])
+    assert cluster.run() == {"a": WAITING, "b": IN, "c": IN}
+    cluster.faults["a"].clear()
+    assert (cluster.run(retries=1)["a"], cluster.drains) == (WAITING, {})
+    assert cluster.run(retries=4)["a"] == IN
+
+
+def test_a_corrupting_newcomer_costs_no_healthy_node_its_place(fleet):
+    cluster = fleet(a=[], b=[])
+    cluster.run()
+    cluster.faults["c"] = {"corrupt nccl_pair"}
+    for _ in range(2):
+        assert cluster.run() == {"a": IN, "b": IN, "c": OUT}
+        cluster.operate(retest, "c")
+
+
+def test_corruption_that_does_not_recur_keeps_both_ends_out(fleet):
+    cluster = fleet(a=[], b=[])
+    cluster.run()
+    cluster.faults["c"] = {"corrupt nccl_pair"}
+    for _ in range(2):
+        cluster.tick(), cluster.work()
+    cluster.faults["c"].clear()
+    assert cluster.run() == {"a": "suspect", "b": IN, "c": "suspect"}
+    assert cluster.admission["nodes"] == ["b"]
+
+
+def test_a_borrowed_partner_that_has_become_slow_is_found_out(fleet):
+    cluster = fleet(a=[], b=[])
+    cluster.run()
+    cluster.faults.update(a={"slow nccl_pair"}, c=set())
+    assert cluster.run() == {"a": OUT, "b": IN, "c": IN}
+
+
+def test_leaving_a_check_out_does_not_hide_its_fault(fleet):
+    cluster = fleet(a=["bad memory"], b=[])
+    cluster.tick(), cluster.work()
+    assert cluster.run(check_names=["nccl_node"]) == {"a": OUT, "b": IN}
+
+
+def test_another_cluster_cannot_take_over_the_names_in_a_ledger(fleet):
+    fleet(a=[], b=[]).run()
+    other = fleet(a=["bad memory"], b=[])
+    other.name = "other"
+    with pytest.raises(KilnError, match="its own kiln_ledger"):
+        other.run()
 
 
 def test_two_nodes_cannot_tell_which_is_slow(fleet):

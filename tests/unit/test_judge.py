@@ -74,7 +74,7 @@ def test_the_gate_confirms_a_slow_run_first(verdicts):
         ("a+d:good b+e:good c+f:good a+b:slow a+c:slow", "unproven unproven unproven pass pass pass"),
         ("a+b:corrupt", "fail fail"),
         ("a+b:corrupt a+c:corrupt b+c:good", "fail pass pass"),
-        ("a+b:corrupt a+c:corrupt", "fail unproven unproven"),
+        ("a+b:corrupt a+c:corrupt", "fail fail fail"),
     ],
 )
 def test_a_pair_blames_only_the_end_that_others_single_out(verdicts, runs, expected):

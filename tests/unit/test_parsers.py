@@ -77,6 +77,13 @@ PREFIXES = [
     "Mar  3 09:15:02 gpu01 slurmstepd[812]: ",
     "[ 1234.567890] ",
     "1772529302.123456 ",
+    "1772529302 ",
+    "0.000123 ",
+    "Tue Mar  3 09:15:02 UTC 2026 ",
+    "Mar  3 09:15:02 gpu01 nccl: ",
+    "2026-03-03 09:15:02,123 - INFO - ",
+    "[gpu01] ",
+    "[1,0][gpu01:4711]<stdout>: ",
     "[rank0]:",
     "gpu01: ",
     "gpu01.example.com:  0: ",
@@ -226,3 +233,12 @@ def test_dcgm_runtime_error():
 
 def test_dcgm_is_incomplete_when_a_second_report_is_cut_off():
     assert read(dcgm, logs.dcgm() + logs.dcgm()[:200]).status == "incomplete"
+
+
+def test_nccl_row_with_an_mpirun_tag_on_each_piece():
+    tagged = "".join(f"[1,0]<stdout>:{line}" for line in logs.nccl().splitlines(True))
+    assert read(nccl, tagged.replace("  9000.5", "[1,0]<stdout>:  9000.5")) == read(nccl, logs.nccl())
+
+
+def test_perftest_columns_do_not_shift_under_a_number_in_front():
+    assert read(perftest, logs.write_bw().replace(" 1048576 ", "77 1048576 ")).peak_avg_gbits == 391.5

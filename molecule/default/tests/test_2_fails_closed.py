@@ -53,7 +53,7 @@ def test_a_partition_that_gets_round_the_gate():
 
 
 def test_a_controller_out_of_reach_skips_ticks_until_the_time_is_up():
-    done = lab.burn_in(ansible_ssh_executable="/bin/false", burn_in_timeout_minutes=0.05)
+    done = lab.burn_in(ansible_port=23, burn_in_timeout_minutes=0.05)
     assert done.returncode == 2 and "did not finish" in done.stdout
     assert done.stdout.count("Tick skipped") > 1
 

@@ -11,9 +11,15 @@ from ..profile import Profile, Reference
 
 SIMULATED_MARK = "SIMULATED HARDWARE"
 
+CUDA_SET_UP = (
+    r"not yet initialized|driver version is insufficient|unsupported display driver|no CUDA-capable device"
+    r"|busy or unavailable|out of memory|no kernel image|initialization error|forward compatibility"
+)
+"""CUDA's errors that come from the driver, the fabric manager or another job, and not from a GPU."""
+
 _COULD_NOT_START = re.compile(
     r"execve\(\)|command not found|error while loading shared libraries|No such file or directory"
-    r"|Permission denied|Failed to initialize NVML|NVIDIA-SMI has failed|srun: (?:error|fatal)"
+    r"|Permission denied|Failed to initialize NVML|NVIDIA-SMI has failed|MPI_Init|srun: (?:error|fatal)"
 )
 
 
@@ -24,6 +30,8 @@ class Outcome(str, Enum):
     FAULT = "fault"
     """Wrong values or broken hardware. Once is enough."""
     UNPROVEN = "unproven"
+    HUNG = "hung"
+    """Unproven, and it takes more clean runs than hangs to pass."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +98,10 @@ class Check(ABC):
     @abstractmethod
     def assess(self, lines: list[str], criteria: Criteria) -> list[Finding]:
         """What one log proves: at least one finding."""
+
+    def outlives_bad_exit(self, finding: Finding, lines: list[str], stopped: bool) -> bool:
+        """Does a finding stand although its tool was stopped, or did not exit with 0?"""
+        return finding.outcome is not Outcome.GOOD
 
 
 def unproven(reason: str, part: str = "") -> Finding:

@@ -6,7 +6,7 @@ import re
 
 from ..parsers import dcgm
 from ..parsers.text import OK
-from .base import Check, Command, Criteria, Finding, Host, Outcome, Run, unproven, why_unfinished
+from .base import CUDA_SET_UP, Check, Command, Criteria, Finding, Host, Outcome, Run, unproven, why_unfinished
 
 DEADLINE_MINUTES = {2: 20, 3: 70, 4: 240}
 REQUIRED_FROM_LEVEL = {
@@ -35,9 +35,8 @@ _SET_UP_TESTS = {
 # Error ids are those of dcgmlib/dcgm_errors.h. Tables carry only the text.
 _SET_UP_IDS = {18, 21, 22, 23, 25, 26, 28, 29, 44, 47, 48, 55, 72, 73, 82, 89, 90, 91, 96, 108}
 _SET_UP_TEXT = re.compile(
-    r"persistence mode|not yet initialized|fabric ?manager|unsupported display driver|internal error"
-    r"|driver version is insufficient|cannot be opened|environment variable|graphics processes|denylist"
-    r"|busy or unavailable|out of memory|ECC is not enabled",
+    rf"{CUDA_SET_UP}|persistence mode|fabric ?manager|internal error|cannot be opened|environment variable"
+    r"|graphics processes|denylist|ECC is not enabled",
     re.IGNORECASE,
 )
 _SLOW_IDS = {30, 31, 50, 62, 63, 110}

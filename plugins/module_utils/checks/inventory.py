@@ -34,6 +34,13 @@ class Inventory(Check):
             return [unproven(f"{', '.join(idle)} not active; check the switches and the subnet manager")]
         return [Finding(Outcome.GOOD, f"{profile.gpus} GPUs and {len(profile.rails)} rails, as declared")]
 
+    def outlives_bad_exit(self, finding: Finding, lines: list[str], stopped: bool) -> bool:
+        if finding.outcome is Outcome.FAULT:
+            # A part that is absent from a list which broke off may well be there.
+            return bool(inventory.parse(lines).gpu_errors)
+        # ibstat exits 255 over any adapter that it cannot read, be it a rail or not.
+        return not stopped
+
 
 def identity(reading: inventory.Reading, profile: Profile) -> dict[str, str]:
     """The id of every declared GPU and rail; empty unless all of them could be read."""

@@ -6,9 +6,10 @@ import re
 from collections import Counter
 
 from ..parsers import nccl
-from ..parsers.text import OK
+from ..parsers.text import OK, matching
 from ..profile import Profile
 from .base import (
+    CUDA_SET_UP,
     Check,
     Command,
     Criteria,
@@ -26,11 +27,10 @@ WIDEST_ELEMENT_BYTES = 8
 
 _BROKEN_HARDWARE = re.compile(r"uncorrectable (?:ECC|NVLink)", re.IGNORECASE)
 _SET_UP = re.compile(
-    r"not yet initialized|driver version is insufficient|unsupported display driver|no CUDA-capable device"
-    r"|Invalid number of GPUs|invalid device ordinal|busy or unavailable|out of memory|no kernel image"
-    r"|initialization error|forward compatibility|unhandled system error|invalid usage|invalid argument"
-    r"|Test timeout"
+    rf"{CUDA_SET_UP}|Invalid number of GPUs|invalid device ordinal|unhandled system error|invalid usage"
+    r"|invalid argument"
 )
+_CUDA_WARNING = re.compile(r"NCCL WARN Cuda failure")
 
 
 class AllReduce(Check):
@@ -46,32 +46,41 @@ class AllReduce(Check):
         profile = criteria.profile
         largest = max(8 * GIB, self.reference(profile).from_bytes)
         sweep = ["all_reduce_perf", "-b", "16M", "-e", str(largest), "-f", "2", "-c", "1", "-w", "5"]
+        # With WARN, NCCL names the cause of an "unhandled cuda error".
+        environment = {"NCCL_DEBUG": "WARN"}
         if self.node_count == 1:
-            return [Run([Command([*sweep, "-g", str(profile.gpus)], hosts)])]
+            # As one MPI rank: Open MPI aborts under an srun that offers it no PMIx.
+            return [Run([Command([*sweep, "-g", str(profile.gpus)], hosts, 1, environment)])]
         # Between two nodes the other algorithms report more than the wire carries, and hide a slow rail.
-        environment = {"NCCL_ALGO": "Ring"}
+        environment["NCCL_ALGO"] = "Ring"
         if profile.rails:
             environment["NCCL_IB_HCA"] = "=" + ",".join(profile.rails)
         return [Run([Command([*sweep, "-g", "1"], hosts, profile.gpus, environment)])]
 
     def assess(self, lines: list[str], criteria: Criteria) -> list[Finding]:
+        return [each for run in nccl.split_runs(lines) for each in self._assess_run(run, criteria.profile)]
+
+    def _assess_run(self, lines: list[str], profile: Profile) -> list[Finding]:
         reading = nccl.parse(lines)
         if reading.wrong:
             return [Finding(Outcome.FAULT, f"data corruption: {reading.wrong} wrong values")]
         if reading.failed_validations:
             return [Finding(Outcome.FAULT, f"data corruption in {reading.failed_validations} validations")]
         if reading.errors:
-            return [_error_finding(reading.errors)]
+            return [_error_finding(reading.errors + matching(_CUDA_WARNING, lines))]
         if reading.status != OK:
             return [unproven(why_unfinished(lines))]
-        if gap := self._wrong_test(reading) or self._wrong_gpus(reading, criteria.profile):
+        if gap := self._wrong_test(reading) or self._wrong_gpus(reading, profile):
             return [unproven(gap)]
-        return [self._speed(reading, criteria.profile)]
+        if any(row.size >= self.reference(profile).from_bytes for row in reading.half_rows):
+            return [unproven("other output has broken a row; send it elsewhere with NCCL_DEBUG_FILE")]
+        return [self._speed(sweep, profile) for sweep in _sweeps(reading.table)]
 
     def _wrong_test(self, reading: nccl.Reading) -> str | None:
-        # Older logs name no collective, but only all-reduce both reduces and keeps every element.
+        # Older logs name no collective, but only all-reduce reduces, has no root and keeps every element.
         if reading.collective not in (None, "all_reduce") or any(
-            row.redop == "none" or row.size > row.count * WIDEST_ELEMENT_BYTES for row in reading.table
+            row.redop == "none" or row.rooted or row.size > row.count * WIDEST_ELEMENT_BYTES
+            for row in reading.table
         ):
             return "the log is not of all_reduce_perf"
         if not all(row.validated for row in reading.table):
@@ -92,10 +101,10 @@ class AllReduce(Check):
                 return f"it ran on {device.name}, but {profile.name} has {profile.gpu_model}"
         return None
 
-    def _speed(self, reading: nccl.Reading, profile: Profile) -> Finding:
+    def _speed(self, sweep: list[nccl.Row], profile: Profile) -> Finding:
         reference = self.reference(profile)
-        metrics = {f"busbw_gbytes@{row.size}": min(row.busbw_gbytes) for row in reading.table}
-        judged = [row for row in reading.table if row.size >= reference.from_bytes]
+        metrics = {f"busbw_gbytes@{row.size}": min(row.busbw_gbytes) for row in sweep}
+        judged = [row for row in sweep if row.size >= reference.from_bytes]
         if reference.floor is None:
             reason = f"{profile.name} has no reference for it"
             return Finding(Outcome.UNPROVEN, reason, metrics=metrics)
@@ -108,12 +117,22 @@ class AllReduce(Check):
         return Finding(outcome, reason, metrics=metrics)
 
 
+def _sweeps(table: list[nccl.Row]) -> list[list[nccl.Row]]:
+    """`-N` repeats the sweep under one header. Each counts as a run."""
+    sweeps: list[list[nccl.Row]] = [[]]
+    for row in table:
+        if sweeps[-1] and 0 < sweeps[-1][-1].size >= row.size:
+            sweeps.append([])
+        sweeps[-1].append(row)
+    return sweeps
+
+
 def _error_finding(errors: list[str]) -> Finding:
     if broken := next(filter(_BROKEN_HARDWARE.search, errors), None):
         return Finding(Outcome.FAULT, broken)
     if cause := next(filter(_SET_UP.search, errors), None):
         return unproven(f"could not run: {cause}")
-    return Finding(Outcome.SUSPECT, errors[0])
+    return Finding(Outcome.HUNG if "Test timeout" in errors[0] else Outcome.SUSPECT, errors[0])
 
 
 CHECKS = (AllReduce("nccl_node", 1, order=10), AllReduce("nccl_pair", 2, order=40))

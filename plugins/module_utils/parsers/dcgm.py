@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -60,6 +62,8 @@ def parse(lines: list[str]) -> Reading:
     documents = list(json_documents(lines))
     for document in documents:
         _read_json(document, reading)
+    if None in documents:
+        reading.tests += _salvage("\n".join(lines))
     table = _Table()
     for line in lines:
         table.read(line)
@@ -108,6 +112,24 @@ def _json_test(entry: dict[str, Any]) -> Test:
             gpu = gpus[0] if len(gpus) == 1 else None
             test.messages.append(Message(str(text), gpu, None if error_id is None else int(error_id)))
     return test
+
+
+def _salvage(text: str) -> list[Test]:
+    """The failures in JSON that is cut off, or has other output in its midst."""
+    tests, decoder = [], json.JSONDecoder(strict=False)
+    pieces = re.split(r'"name"\s*:\s*"([^"]*)"', text)
+    for name, body in zip(["unknown", *pieces[1::2]], pieces[::2]):
+        results = []
+        for start in re.finditer(r"\{", body):
+            with suppress(ValueError, RecursionError):
+                results.append(decoder.raw_decode(body, start.start())[0])
+        test = _json_test({"name": name, "results": [each for each in results if "status" in each]})
+        if not test.failures and re.search(r'"status"\s*:\s*"Fail', body):
+            test.results.append(Result("fail"))
+            test.messages += map(Message, re.findall(r'"warnings?"\s*:\s*"([^"\n]*)', body))
+        if test.failures or test.messages:
+            tests.append(test)
+    return tests
 
 
 class _Table:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .text import FAILED, INCOMPLETE, OK, json_documents, matching, member, number, objects
@@ -15,13 +15,14 @@ _ERROR = re.compile(
 _RANK = re.compile(
     r"#\s+Rank\s+(\d{1,7})\s+(?:Group\s+\d+\s+)?Pid\s+\d+\s+on\s+(\S+)\s+device\s+(\d{1,7})\s+\[(.*?)\]\s*(.*)"
 )
-_HEADER = re.compile(r"#\s+size\s+count\s+type\b.*?\b(time\b.*)")
+_HEADER = re.compile(r"#\s+size\s+count\s+type\b(.*?)\b(time\b.*)")
 _ROW_START = re.compile(
     r"(?<!\S)(\d{1,20})\s+(\d{1,20})\s+(b?float\d*|half|double|u?int\d*|char|fp?8\w*)\b"
-    r"(?:\s+(sum|prod|max|min|avg|mulsum|none)\b)?(?:\s+-1)?"
+    r"(?:\s+(sum|prod|max|min|avg|mulsum|none)\b)?(\s+-1)?"
 )
 _CELL = re.compile(r"N/A|-?(?:nan|inf)|-?\d+(?:\.\d+)?(?:e[+-]?\d+)?\*?")
 _BANNER = re.compile(r"#.*\bminBytes\b")
+_OPENING = re.compile(r"#.*(?:\bminBytes\b|ccl-tests version|Collective test starting)")
 _USUAL_COLUMNS = ["time", "algbw", "busbw", "#wrong"] * 2
 
 
@@ -42,6 +43,7 @@ class Row:
     """Out of place, then in place."""
     wrong: int | None
     validated: bool
+    rooted: bool = False
 
 
 @dataclass
@@ -57,6 +59,20 @@ class Reading:
     errors: list[str] = field(default_factory=list)
     devices: list[Device] = field(default_factory=list)
     table: list[Row] = field(default_factory=list)
+    half_rows: list[Row] = field(default_factory=list)
+
+
+def split_runs(lines: list[str]) -> list[list[str]]:
+    """A file may hold several runs, one after another."""
+    runs: list[list[str]] = [[]]
+    has_results = False
+    for line in lines:
+        if has_results and _OPENING.search(line):
+            runs.append([])
+            has_results = False
+        has_results = has_results or bool(_ROW_START.search(line) or _ERROR.search(line))
+        runs[-1].append(line)
+    return runs
 
 
 def parse(lines: list[str]) -> Reading:
@@ -70,7 +86,7 @@ def parse(lines: list[str]) -> Reading:
         _read_table(lines, reading)
         complete = _read_margins(lines, reading)
 
-    counted = [row.wrong for row in reading.table if row.wrong is not None]
+    counted = [row.wrong for row in reading.table + reading.half_rows if row.wrong is not None]
     reading.wrong = sum(counted) if counted else None
     reading.rows = len(reading.table)
     reading.ranks = max((device.rank + 1 for device in reading.devices), default=0)
@@ -106,22 +122,30 @@ def _read_margins(lines: list[str], reading: Reading) -> bool:
 
 def _read_table(lines: list[str], reading: Reading) -> None:
     """A row is printed in pieces, and log lines can come between them."""
-    columns, start, cells, validating = _USUAL_COLUMNS, None, [], True
+    columns, has_root, validating = _USUAL_COLUMNS, False, True
+    begun: list[tuple[re.Match[str], list[str], list[str], bool, bool]] = []
+    open_cells: list[str] | None = None
     for line in lines:
         if header := _HEADER.search(line):
-            columns = [name for name in header[1].split() if name != "timestamp"]
-            start = None
+            columns = [name for name in header[2].split() if name != "timestamp"]
+            has_root, open_cells = "root" in header[1], None
         elif _BANNER.search(line):
             validating = not re.search(r"validation: 0\b", line)
-        elif found := _ROW_START.search(line):
-            start, cells = found, _leading_cells(line[found.end() :])
-            if len(cells) == len(columns) + 1:
-                del cells[0]  # a root other than -1
-        elif start and len(_leading_cells(line)) >= len(columns) // 2:
-            cells += _leading_cells(line)
-        if start and len(cells) >= len(columns):
-            reading.table.append(_row(start, list(zip(columns, cells)), validating))
-            start = None
+        elif start := _ROW_START.search(line):
+            cells = _leading_cells(line[start.end() :])
+            rooted = not start[5] and (has_root or len(cells) == len(columns) + 1)
+            open_cells = cells[rooted:]
+            begun.append((start, columns, open_cells, validating, rooted))
+        elif open_cells is not None and _continues(open_cells, _leading_cells(line), len(columns) // 2):
+            open_cells += _leading_cells(line)
+    for start, names, cells, validating, rooted in begun:
+        row = replace(_row(start, list(zip(names, cells)), validating), rooted=rooted)
+        (reading.table if len(cells) >= len(names) else reading.half_rows).append(row)
+
+
+def _continues(cells: list[str], more: list[str], placement: int) -> bool:
+    """Pieces are whole placements. After a cell that a log line was glued to, the rest would be askew."""
+    return len(cells) in (0, placement) and len(more) >= placement
 
 
 def _leading_cells(text: str) -> list[str]:
@@ -170,7 +194,8 @@ def _read_json(report: dict[str, Any], reading: Reading) -> bool:
         wrong = [number(member(placement, "nwrong")) for placement in placements]
         size, count = whole(result.get("size")), whole(result.get("count"))
         redop = str(result.get("redop", "none"))
-        reading.table.append(Row(size, count, redop, busbw, _total(wrong), None not in wrong))
+        rooted = number(result.get("root")) not in (None, -1)
+        reading.table.append(Row(size, count, redop, busbw, _total(wrong), None not in wrong, rooted))
     for spelling in ("bandwidth", "bandwidith"):  # misspelt before 2.17.9
         if average := report.get(f"average_bus_{spelling}"):
             reading.avg_busbw_gbytes = number(member(average, spelling))

@@ -9,9 +9,13 @@ from .text import FAILED, INCOMPLETE, OK, matching, number
 
 GBITS_PER_MIB = 2**20 * 8 / 1e9  # "MB/sec" means MiB too
 
+_NO_START = re.compile(
+    r"Couldn't connect|IB device \S+ not found|No IB devices found|Did not detect devices"
+    r"|Port number \d+ state is"
+)
 _ERROR = re.compile(
-    r"Completion with error|Failed status|Couldn't (?!get CPU)|Unable to (?!set)|Failed to (?!set)"
-    r"|IB device \S+ not found|No IB devices found|Did not detect devices|Port number \d+ state is"
+    rf"{_NO_START.pattern}|Completion with error|Failed status|Couldn't (?!get CPU)"
+    r"|(?:Unable|Failed) to (?!set)"
 )
 _TITLE = re.compile(r"\b(RDMA_Write(?:_imm)?|RDMA_Read|Send|Atomic)[ _].*?(?:BW|Latency)[ _]Test")
 _DEVICE = re.compile(r"\bDevice\"?\s*:\s*\"?([\w.-]+)")
@@ -63,10 +67,12 @@ def _sections(lines: list[str]) -> list[list[str]]:
     sections: list[list[str]] = [[]]
     has_results = False
     for line in lines:
-        if has_results and _TITLE.search(line):
-            sections.append([])
+        if has_results and (_TITLE.search(line) or _NO_START.search(line)):
+            # The rule above a title opens that run, and must not close one that was cut off.
+            opening = [sections[-1].pop()] if _TITLE.search(line) and "-----" in sections[-1][-1] else []
+            sections.append(opening)
             has_results = False
-        has_results = has_results or "#bytes" in line or bool(_JSON_FIGURE.search(line))
+        has_results |= "#bytes" in line or bool(_JSON_FIGURE.search(line) or _NO_START.search(line))
         sections[-1].append(line)
     return sections
 
@@ -99,7 +105,7 @@ def _read_table(lines: list[str], run: Run, directions: int) -> None:
         elif columns and cells and None not in cells:
             run.finished = False
             if len(cells) >= len(columns):
-                run.table.append(_table_row(dict(zip(columns, cells)), directions))
+                run.table.append(_table_row(dict(zip(columns, cells[-len(columns) :])), directions))
 
 
 def _table_row(cells: dict[str, float | None], directions: int) -> Row:

@@ -19,29 +19,38 @@ _TERMINAL_CODES = re.compile(
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
 _DAY = r"(?:[A-Z][a-z]{2} )?[A-Z][a-z]{2} +\d\d?"
 _TIME = (
-    rf"(?:\d{{4}}[-/]\d\d[-/]\d\d[T _]|{_DAY} )?{_CLOCK}(?:Z| ?[+-]\d\d:?\d\d| UTC)?"
-    r"|\d{10}\.\d+"
+    rf"(?:\d{{4}}[-/]\d\d[-/]\d\d[T _]|{_DAY} )?{_CLOCK}"
+    r"(?:Z| ?[+-]\d\d:?\d\d| [A-Z]{3,4} \d{4}| UTC)?|\d{10}\.\d+|\d+\.\d{6}(?= )"
 )
+_MPI_TAG = r"(?:\[[^\[\]]+\]){1,3}<std(?:out|err)>:"
+_LOGGER = r"(?: - [\w.]+)? - [A-Z]+ -| \[?(?:DEBUG|INFO)\]?:?| std(?:out|err) [FP]| \S+ [\w.-]+\[\d+\]:|:"
 _PREFIX = re.compile(
-    rf"(?:(?:{_DAY} {_CLOCK} \d{{4}})?\[[\w.@-]+(?:,\d+)?\]<std(?:out|err)>: ?"  # mpirun --tag-output
+    rf"(?:(?:{_DAY} {_CLOCK} \d{{4}})?{_MPI_TAG} ?"  # mpirun --tag-output
     rf"|\[(?:(?:{_TIME})(?: \d{{4}})?| *\d+\.\d+)\]:? ?"
-    rf"|(?:{_TIME})(?: \S+ [\w.-]+\[\d+\]:| std(?:out|err) [FP]|:)?(?:[ \t]|$)"  # ts, syslog, containers
+    rf"|(?:{_TIME})(?:{_LOGGER})?(?:[ \t]|$)"  # ts, syslog, containers
     r"|\[(?:pod/\S+|rank\d+|\d+)\]:? ?"  # kubectl, torchrun, mpiexec
     r"| *\d+:(?: |$))+"  # srun --label
 )
-_HOST_LABEL = re.compile(r"(?!(?i:error|warning|info)\b)[\w.-]+(?::| +\|)(?: |$)")
+_HOST_LABEL = re.compile(
+    r"(?!(?i:error|warning|info)\b)(?:(?:[\w.-]+ )?[\w.-]+(?::| +\|)|\[[\w.@:/-]+\]:?)(?: |$)"
+)
+_EPOCH = re.compile(r"\d{10}(?:\d{3})?(?: |$)")
 
 
 def lines_of(raw: bytes) -> list[str]:
     utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = _TERMINAL_CODES.sub("", raw.decode("utf-16" if utf16 else "utf-8", errors="ignore"))
     lines = [_without_prefix(line) for line in re.split(r"\r*\n|\r", text.replace("\xa0", " "))]
+    # A whole number of seconds looks like a message size, unless every line has one.
+    if all(_EPOCH.match(line) for line in lines if line):
+        lines = [_without_prefix(_EPOCH.sub("", line, count=1)) for line in lines]
     return _without_host_labels(lines)
 
 
 def _without_prefix(line: str) -> str:
     found = _PREFIX.match(line)
-    return line[found.end() :] if found else line
+    # mpirun tags each piece of a row that is printed in pieces.
+    return re.sub(_MPI_TAG, "", line[found.end() :]) if found else line
 
 
 def _without_host_labels(lines: list[str]) -> list[str]:
@@ -58,9 +67,9 @@ def _without_host_labels(lines: list[str]) -> list[str]:
 
 
 def json_documents(lines: list[str]) -> Iterator[Any]:
-    """Each JSON object that starts a line, whatever stands around it. One that is cut off gives None."""
+    """Each JSON object, whatever stands around it. One that is cut off gives None."""
     text, decoder, position = "\n".join(lines), json.JSONDecoder(strict=False), 0
-    for start in re.finditer(r'(?m)^[ \t]*(?=\{\s*(?:"|\Z))', text):
+    for start in re.finditer(r'(?m)^[^{\n]*(?=\{\s*(?:"|\Z))', text):
         if start.end() < position:
             continue
         try:

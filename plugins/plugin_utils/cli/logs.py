@@ -30,7 +30,7 @@ PARSERS: dict[str, Callable[[list[str]], Any]] = {
     "nccl": nccl.parse,
     "perftest": perftest.parse,
 }
-DETAILS = ("devices", "runs", "table", "tests")
+DETAILS = ("devices", "half_rows", "runs", "table", "tests")
 
 
 @click.command()
@@ -69,13 +69,7 @@ def judge(logs: Path, hardware: str, require: tuple[str, ...], dcgm_level: int, 
     for line in evidence.ignored:
         click.echo(f"Ignored {one_line(line)}", err=True)
     nodes = sorted(evidence.nodes, key=folder.name_order)
-    optional = [check for check in all_checks().values() if check not in required]
-    verdicts, extra = (
-        judging.judge(nodes, evidence.observations, checks, criteria.profile, judging.Strictness())
-        for checks in (required, optional)
-    )
-    for name, judgement in verdicts.items():
-        judgement.add_failure(extra[name])
+    verdicts = judging.judge(nodes, evidence.observations, required, criteria.profile, judging.Strictness())
 
     if as_json:
         keys = ("verdict", "reasons", "simulated")
@@ -118,6 +112,6 @@ def _profile(name: str) -> Profile:
         raise KilnError(f"--hardware: there is no profile {name!r}. {suggestion(name, built_in)}")
     try:
         entry = yaml.safe_load(_read(path))
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:
         raise KilnError(f"{path} is not valid YAML: {one_line(str(error))}") from error
     return profiles.load({path.stem: entry}, origin=str(path))[path.stem]

@@ -16,7 +16,7 @@ from ..wording import one_line
 COLOURS = {
     **dict.fromkeys(("pass", "accepted", "good"), "green"),
     **dict.fromkeys(("fail", "quarantined", "fault"), "red"),
-    **dict.fromkeys(("unproven", "suspect"), "yellow"),
+    **dict.fromkeys(("unproven", "suspect", "hung"), "yellow"),
 }
 UNWRAPPED = 2000
 

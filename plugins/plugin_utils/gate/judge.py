@@ -8,9 +8,12 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import pairwise
 
+from ...module_utils.checks import all_checks
 from ...module_utils.checks.base import Check, Finding, Outcome
 from ...module_utils.profile import Profile
 from ..wording import one_line, some
+
+OPEN_BLAME = "which end is at fault is open"
 
 
 class Verdict(StrEnum):
@@ -41,17 +44,14 @@ class Strictness:
 
 @dataclass
 class Judgement:
-    verdict: Verdict = Verdict.PASS
+    verdict: Verdict = Verdict.UNPROVEN
     reasons: list[str] = field(default_factory=list)
     open_checks: list[str] = field(default_factory=list)
-    suspect: bool = False
+    suspect_checks: list[str] = field(default_factory=list)
+    tainted: bool = False
+    """It was one end of a pair that gave wrong values, and may be the end that made them."""
+    bad_runs_with: set[str] = field(default_factory=set)
     simulated: bool = False
-
-    def add_failure(self, other: Judgement) -> None:
-        """A check that is not required need not pass, but evidence of a fault is never set aside."""
-        if other.verdict is Verdict.FAIL:
-            self.reasons = [*(self.reasons if self.verdict is Verdict.FAIL else ()), *other.reasons]
-            self.verdict = Verdict.FAIL
 
 
 @dataclass(frozen=True)
@@ -59,18 +59,20 @@ class _Ruling:
     verdict: Verdict
     reason: str
     suspect: bool = False
+    tainted: bool = False
 
 
 def judge(
     nodes: Iterable[str],
     observations: Sequence[Observation],
-    checks: Sequence[Check],
+    required: Sequence[Check],
     profile: Profile,
     strictness: Strictness,
 ) -> dict[str, Judgement]:
+    """A check that is not required need not pass, but evidence of a fault is never set aside."""
     judgements = {node: Judgement() for node in nodes}
     reasons: dict[tuple[str, Verdict], list[str]] = defaultdict(list)
-    for check in checks:
+    for check in all_checks().values():
         runs = [each for each in observations if each.check == check.name]
         cases = {
             part: _Case([each for each in runs if each.finding.part in (part, "")], strictness)
@@ -78,32 +80,53 @@ def judge(
         }
         for node, judgement in judgements.items():
             rulings = {part: case.rule(node) for part, case in cases.items()}
-            for verdict, reason in _summarise(check.name, rulings):
+            if check not in required:
+                rulings = {
+                    part: each
+                    for part, each in rulings.items()
+                    if each.verdict is Verdict.FAIL or each.tainted
+                }
+            for verdict, reason in _summarise(check, rulings, len(cases)):
                 reasons[node, verdict].append(reason)
             if any(ruling.verdict is Verdict.UNPROVEN for ruling in rulings.values()):
                 judgement.open_checks.append(check.name)
-            judgement.suspect |= any(ruling.suspect for ruling in rulings.values())
+            if any(ruling.suspect for ruling in rulings.values()):
+                judgement.suspect_checks.append(check.name)
+            judgement.tainted |= any(ruling.tainted for ruling in rulings.values())
 
-    simulated = {node for each in observations if each.simulated for node in each.nodes}
     for node, judgement in judgements.items():
         judgement.verdict = next((each for each in Verdict if reasons[node, each]), Verdict.UNPROVEN)
         judgement.reasons = reasons[node, judgement.verdict]
-        judgement.simulated = node in simulated
+    _note_circumstances(judgements, observations)
     return judgements
 
 
-def _summarise(check: str, rulings: dict[str, _Ruling]) -> list[tuple[Verdict, str]]:
+def _note_circumstances(judgements: dict[str, Judgement], observations: Sequence[Observation]) -> None:
+    for run in observations:
+        for node in (node for node in run.nodes if node in judgements):
+            judgements[node].simulated |= run.simulated
+            if (partner := run.partner_of(node)) and run.finding.outcome is not Outcome.GOOD:
+                judgements[node].bad_runs_with.add(partner)
+
+
+def _summarise(check: Check, rulings: dict[str, _Ruling], part_count: int) -> list[tuple[Verdict, str]]:
     """One line for all the parts that share a ruling."""
     if len(rulings) > 1 and all(ruling.verdict is Verdict.PASS for ruling in rulings.values()):
-        return [(Verdict.PASS, f"{check}: all {len(rulings)} rails meet the floor")]
+        return [(Verdict.PASS, f"{check.name}: all {part_count} rails meet the floor")]
     parts_of: dict[_Ruling, list[str]] = defaultdict(list)
     for part, ruling in rulings.items():
         parts_of[ruling].append(part)
     lines = []
     for ruling, parts in parts_of.items():
-        named = "" if len(parts) == len(rulings) > 1 else ", ".join(parts)
-        lines.append((ruling.verdict, one_line(f"{check} {named}".strip() + f": {ruling.reason}", 400)))
+        named = "" if len(parts) == part_count > 1 else ", ".join(parts)
+        lines.append((ruling.verdict, one_line(f"{check.name} {named}".strip() + f": {ruling.reason}", 400)))
     return lines
+
+
+def _told(run: Observation, node: str, doubt: str = "") -> str:
+    notes = [f"with {partner}"] if (partner := run.partner_of(node)) else []
+    notes += [doubt] if doubt else []
+    return run.finding.reason + (f" ({'; '.join(notes)})" if notes else "")
 
 
 def _having(outcome: Outcome, runs: Iterable[Observation]) -> list[Observation]:
@@ -112,9 +135,8 @@ def _having(outcome: Outcome, runs: Iterable[Observation]) -> list[Observation]:
 
 def _is_confirmed(runs: Sequence[Observation], confirmations: int) -> bool:
     """Is it more than one bad run among good ones?"""
-    bad = [
-        run.finding.outcome is Outcome.SUSPECT for run in runs if run.finding.outcome is not Outcome.UNPROVEN
-    ]
+    measured = (run.finding.outcome for run in runs if run.finding.outcome in (Outcome.GOOD, Outcome.SUSPECT))
+    bad = [outcome is Outcome.SUSPECT for outcome in measured]
     if sum(bad) < confirmations:
         return False
     in_a_row = any(first and second for first, second in pairwise(bad))
@@ -143,32 +165,35 @@ class _Case:
             if run.finding.outcome is Outcome.GOOD or run.partner_of(node) not in self._blamed
         ]
         good, bad = _having(Outcome.GOOD, runs), _having(Outcome.SUSPECT, runs)
+        hangs = [run for run in _having(Outcome.HUNG, runs) if not self._only_partner_hangs(node, run)]
         if not runs:
-            return _Ruling(
-                Verdict.UNPROVEN, "run only with a faulty partner" if node in self._runs else "not run"
-            )
+            cause = "run only with a faulty partner" if node in self._runs else "not run"
+            return _Ruling(Verdict.UNPROVEN, cause)
+        if faults := _having(Outcome.FAULT, runs):
+            return _Ruling(Verdict.UNPROVEN, _told(faults[0], node, OPEN_BLAME), suspect=True, tainted=True)
         if bad and (len(good) <= len(bad) or _is_confirmed(runs, 2)):
-            partner = bad[-1].partner_of(node)
-            doubt = f"with {partner}; which end is at fault is open" if partner else "not yet confirmed"
-            return _Ruling(Verdict.UNPROVEN, f"{bad[-1].finding.reason} ({doubt})", suspect=True)
-        if runs[-1].finding.outcome is Outcome.UNPROVEN:
-            partner = runs[-1].partner_of(node)
-            return _Ruling(
-                Verdict.UNPROVEN, runs[-1].finding.reason + (f" (with {partner})" if partner else "")
-            )
-        if len(good) < self._strictness.clean_runs:
-            return _Ruling(Verdict.UNPROVEN, f"{len(good)} of {self._strictness.clean_runs} clean runs")
+            doubt = OPEN_BLAME if bad[-1].partner_of(node) else "not yet confirmed"
+            return _Ruling(Verdict.UNPROVEN, _told(bad[-1], node, doubt), suspect=True)
+        if runs[-1].finding.outcome in (Outcome.UNPROVEN, Outcome.HUNG):
+            return _Ruling(Verdict.UNPROVEN, _told(runs[-1], node))
+        if len(good) < (needed := self._strictness.clean_runs + len(hangs)):
+            after = f", after {len(hangs)} that hung" if hangs else ""
+            return _Ruling(Verdict.UNPROVEN, f"{len(good)} of {needed} clean runs{after}")
         return _Ruling(Verdict.PASS, good[-1].finding.reason)
+
+    def _only_partner_hangs(self, node: str, run: Observation) -> bool:
+        partner = run.partner_of(node)
+        return partner is not None and not _having(Outcome.GOOD, self._runs[partner])
 
     def _blame(self, node: str) -> str | None:
         runs = self._runs[node]
         for fault in _having(Outcome.FAULT, runs):
             partner = fault.partner_of(node)
-            if partner is None:
-                return fault.finding.reason
-            # Corruption fails both ends, unless one of them repeats it with others and this one does not.
-            if self._faults_without(node, partner) or not self._faults_without(partner, node):
-                return f"{fault.finding.reason} (with {partner})"
+            if partner is None or self._corrupts(node):
+                return _told(fault, node)
+            # Where no further run can show which end it was, corruption fails both.
+            if self._strictness.confirmations == 1 and not self._corrupts(partner):
+                return _told(fault, node)
 
         telling = [run for run in runs if run.finding.outcome is Outcome.GOOD or self._points_at(node, run)]
         bad, needed = _having(Outcome.SUSPECT, telling), self._strictness.confirmations
@@ -181,15 +206,20 @@ class _Case:
             return None
         return f"{bad[-1].finding.reason} (with {some(partners)}, fine with others)"
 
-    def _faults_without(self, node: str, other: str) -> bool:
-        return any(other not in run.nodes for run in _having(Outcome.FAULT, self._runs[node]))
+    def _alibis(self, partner: str, node: str) -> list[Observation]:
+        return [run for run in _having(Outcome.GOOD, self._runs[partner]) if node not in run.nodes]
+
+    def _corrupts(self, node: str) -> bool:
+        """Has it had faults with two partners that are fine with others?"""
+        partners = {run.partner_of(node) for run in _having(Outcome.FAULT, self._runs[node])}
+        return sum(1 for partner in partners if partner and self._alibis(partner, node)) > 1
 
     def _points_at(self, node: str, run: Observation) -> bool:
         """Is this run bad, and can only this node be the cause?"""
         partner = run.partner_of(node)
         if run.finding.outcome is not Outcome.SUSPECT or partner is None:
             return run.finding.outcome is Outcome.SUSPECT
-        alibis = [each for each in _having(Outcome.GOOD, self._runs[partner]) if node not in each.nodes]
+        alibis = self._alibis(partner, node)
         if _having(Outcome.GOOD, self._runs[node]):
             # Both ends have been good, so either may have broken since: only a later run clears one.
             return any(self._position[id(each)] > self._position[id(run)] for each in alibis)

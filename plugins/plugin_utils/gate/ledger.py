@@ -53,7 +53,13 @@ CREATE TABLE observations (
 
 
 def exists(path: Path) -> bool:
-    return path.exists() and (path.is_dir() or path.stat().st_size > 0)
+    """A transaction that made a ledger and was rolled back leaves an empty file."""
+    try:
+        return path.stat().st_size > 0
+    except FileNotFoundError:
+        return False
+    except OSError as error:
+        raise KilnError(f"Cannot use the ledger {path}: {error.strerror}. Check its path.") from error
 
 
 @contextmanager

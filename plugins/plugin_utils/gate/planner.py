@@ -23,6 +23,7 @@ class Candidate:
     has_job: bool = False
     with_tenant: bool = False
     met: Counter[str] = field(default_factory=Counter)
+    bad_runs_with: set[str] = field(default_factory=set)
 
     @property
     def wants_partner(self) -> bool:
@@ -61,7 +62,8 @@ def _best_partner(node: Candidate, candidates: Sequence[Candidate], taken: set[s
 
     def objection(other: Candidate) -> tuple[object, ...]:
         return (
-            node.met[other.name],  # only a new partner shows which end was slow
+            other.name in node.bad_runs_with,  # only another partner shows which end it was
+            node.met[other.name],
             other.with_tenant,
             other.suspect and (node.suspect or not other.wants_partner),
             other.waived,

@@ -14,7 +14,7 @@ from ...module_utils import spool
 from ...module_utils.checks.base import Finding, Outcome, is_simulated, unproven
 from ...module_utils.checks.inventory import identity
 from ...module_utils.errors import KilnError
-from ...module_utils.job import FORMAT, Job, Step
+from ...module_utils.job import FORMAT, TIMED_OUT, Job, Step
 from ...module_utils.parsers import inventory
 from ...module_utils.parsers.text import lines_of
 from ..wording import one_line
@@ -46,7 +46,7 @@ def read(job: Job, archive: bytes) -> Record:
         if step.check.name == "inventory":
             record.identities[step.nodes[0]] = identity(inventory.parse(lines), job.criteria.profile)
         for finding in step.check.assess(lines, job.criteria):
-            finding = _in_light_of_the_run(finding, step, entry)
+            finding = _in_light_of_the_run(finding, step, entry, lines)
             record.observations.append(Observation(step.check.name, step.nodes, finding, is_simulated(lines)))
     record.observations = _tied_to_hardware(record)
     return record
@@ -72,16 +72,16 @@ def _unpack(job: Job, archive: bytes) -> tuple[dict[str, Any], dict[str, tuple[d
     return document, runs
 
 
-def _in_light_of_the_run(finding: Finding, step: Step, entry: dict[str, Any]) -> Finding:
+def _in_light_of_the_run(finding: Finding, step: Step, entry: dict[str, Any], lines: list[str]) -> Finding:
     """A log that reads well proves nothing if its run did not end well. A fault in it still stands."""
-    part = step.run.part
-    if entry.get("stopped") and finding.outcome in (Outcome.GOOD, Outcome.UNPROVEN):
-        return unproven(one_line(str(entry["stopped"])), part)
+    part, stopped, code = step.run.part, one_line(str(entry.get("stopped") or "")), entry.get("exit_code")
+    stands = (code == 0 and not stopped) or step.check.outlives_bad_exit(finding, lines, bool(stopped))
+    if stopped and (not stands or finding.outcome is Outcome.UNPROVEN):
+        return Finding(Outcome.HUNG if stopped.startswith(TIMED_OUT) else Outcome.UNPROVEN, stopped, part)
+    if not stands:
+        return unproven(f"the tool exited with code {code}", part)
     if finding.outcome is Outcome.GOOD and finding.part != part:
         return unproven(f"the log is of {finding.part}", part)
-    # ibstat exits 255 over any adapter that it cannot read, be it a rail or not.
-    if finding.outcome is Outcome.GOOD and entry.get("exit_code") != 0 and step.check.name != "inventory":
-        return unproven(f"the tool exited with code {entry.get('exit_code')}", part)
     return replace(finding, part=part, reason=one_line(finding.reason))
 
 

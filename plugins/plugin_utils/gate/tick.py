@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from ...module_utils.checks import all_checks
 from ...module_utils.checks.base import Host, Outcome
 from ...module_utils.job import Job
 from ..wording import one_line
@@ -89,8 +90,6 @@ class _Tick:
             elif name not in expected and node.state is not State.RETIRED:
                 node.reasons = ["retired: no longer in the inventory"]
                 self._book.move(node, State.RETIRED, node.reasons[0])
-            elif node.cluster != self._cluster:
-                self._restart(node, f"moved here from the cluster {node.cluster}")
             elif hardware and node.hardware not in ("", hardware):
                 self._restart(node, f"its hardware profile changed from {node.hardware} to {hardware}")
             elif node.admitted_in and node.admitted_in <= admission["generation"] and name not in admitted:
@@ -135,7 +134,7 @@ class _Tick:
 
     def _apply(self, node: Node, judgement: Judgement) -> None:
         failed = judgement.verdict is Verdict.FAIL
-        if not (node.state.on_trial or (failed and node.state is State.ACCEPTED)):
+        if not (node.state.on_trial or (node.state is State.ACCEPTED and (failed or judgement.tainted))):
             return
         node.verdict, node.reasons, node.simulated = judgement.verdict, judgement.reasons, judgement.simulated
         cause = ("[simulated] " if node.simulated else "") + "; ".join(node.reasons)
@@ -144,7 +143,7 @@ class _Tick:
         elif judgement.verdict is Verdict.PASS and self._snapshot["inbox"]["complete"]:
             # Only then: an archive that is still unread may hold a fault.
             self._book.move(node, State.ACCEPTED, cause)
-        elif judgement.suspect and node.state is not State.SUSPECT:
+        elif judgement.suspect_checks and node.state is not State.SUSPECT:
             self._book.move(node, State.SUSPECT, cause)
 
     def _open_jobs(self) -> list[IssuedJob]:
@@ -172,10 +171,10 @@ class _Tick:
             node, seen = self._nodes[name], self._seen.get(name)
             if seen is None or seen["obstacle"] or node.state.drained or node.verdict is Verdict.FAIL:
                 continue
+            # An accepted node is tested again only to settle a doubt, and only while no tenant is on it.
+            in_doubt = judgement.suspect_checks if seen["idle"] or name in with_job else []
             lacking = [
-                check
-                for check in self._campaign.checks
-                if node.state.on_trial and check.name in judgement.open_checks
+                all_checks()[each] for each in (judgement.open_checks if node.state.on_trial else in_doubt)
             ]
             candidate = planner.Candidate(
                 name,
@@ -184,12 +183,13 @@ class _Tick:
                 pair_checks=tuple(check.name for check in lacking if check.node_count == 2),
                 solo_tries=allowance - tried[name, 1],
                 pair_tries=allowance - tried[name, 2],
-                suspect=node.state.on_trial and judgement.suspect,
+                suspect=bool(judgement.suspect_checks),
                 admitted=node.state is State.ACCEPTED,
                 waived=node.waiver is not None,
                 has_job=name in with_job,
                 with_tenant=not seen["idle"] and name not in running,
                 met=met[name],
+                bad_runs_with=judgement.bad_runs_with,
             )
             candidates.append(candidate)
         return candidates
@@ -199,7 +199,7 @@ class _Tick:
         criteria = self._campaign.criteria[nodes[0].hardware]
         deadlines = {
             check.name: self._campaign.deadline_seconds(check, criteria)
-            for check in self._campaign.checks
+            for check in all_checks().values()
             if check.name in ("inventory", *planned.checks)
         }
         hosts = [Host(name, self._seen[name]["address"]) for name in planned.nodes]

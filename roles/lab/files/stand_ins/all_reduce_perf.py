@@ -38,10 +38,13 @@ def peak_busbw(hosts: list[str], faults: set[str]) -> float:
 
 def main() -> int:
     given, _ = machine.options("all_reduce_perf", sys.argv[1:], FLAGS, 1)
-    # Like the real build, ranks find each other only through PMIx; without it each runs alone.
+    # Like a build with Open MPI 4, it needs PMIx under srun.
     if os.environ.get("PMIX_RANK", "0") != "0":
         return 0
     launched = "PMIX_RANK" in os.environ
+    if "SLURM_STEP_ID" in os.environ and not launched:
+        print("*** An error occurred in MPI_Init\n*** on a NULL communicator", file=sys.stderr)
+        return 1
     hosts = step_hosts() if launched else [machine.HOST]
     gpus = int(given.get("ngpus", 1))
     per_host = gpus * (int(os.environ["SLURM_STEP_NUM_TASKS"]) if launched else 1) // len(hosts)
