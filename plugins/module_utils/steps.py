@@ -22,6 +22,8 @@ def srun(command: Command) -> list[str]:
     ranks = command.ranks_per_host or 1
     return [
         *("srun", "--overlap", "--cpu-bind=none", "--kill-on-bad-exit=1", "--export=ALL"),
+        # All the job's memory, reserving none. A restart of slurmctld can leave a reservation stuck.
+        "--mem=0",
         f"--mpi={'pmix' if command.ranks_per_host else 'none'}",
         f"--nodelist={','.join(names)}",
         f"--nodes={len(names)}",

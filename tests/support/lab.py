@@ -52,7 +52,7 @@ def admitted():
 
 
 def drains():
-    listed = controller.check_output("sinfo -a -h -N -p kiln -t drain -o '%N %E'").splitlines()
+    listed = controller.check_output("sinfo -h -N -p kiln -t drain -o '%N %E'").splitlines()
     return dict(line.split(" ", 1) for line in listed)
 
 

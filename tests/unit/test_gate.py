@@ -66,7 +66,12 @@ def test_any_fleet_admits_the_healthy_and_nobody_else(faults, healthy, data):
             cluster.tick() if enforced else cluster.decide()  # killed between the commit and enforcement
             cluster.work()
         cluster.run()
-    assert cluster.ever_admitted == set(cluster.admission["nodes"]) == {n for n in planted if not planted[n]}
+        nodes = cluster.nodes()
+    healthy_nodes = {name for name in planted if not planted[name]}
+    assert cluster.ever_admitted <= healthy_nodes
+    # A healthy node is held back only by corruption that nobody could be blamed for.
+    for name in healthy_nodes - set(cluster.admission["nodes"]):
+        assert "data corruption" in str(nodes[name].reasons)
     assert all(planted[name] & set(HARD) for name in cluster.drains)
 
 

@@ -62,11 +62,14 @@ def test_resuming_a_quarantined_node_by_hand_admits_nothing():
 
 
 def test_a_tenants_job_gets_pmix_its_gpus_and_a_share_of_memory_and_is_accounted():
-    show = "sh -c 'echo $PMIX_RANK $CUDA_VISIBLE_DEVICES $SLURM_MEM_PER_CPU'"
+    show = "sh -c 'echo $PMIX_RANK $CUDA_VISIBLE_DEVICES'"
     printed = lab.tenant.check_output(f"srun -J shares -N2 --gpus-per-node=2 {show}")
-    assert sorted(printed.splitlines()) == ["0 0,1 1920", "1 0,1 1920"]
+    assert sorted(printed.splitlines()) == ["0 0,1", "1 0,1"]
     lab.eventually(
-        lambda: "gres/gpu=4" in lab.tenant.check_output("sacct -n -X --name shares -o AllocTRES%80")
+        lambda: (
+            "cpu=4,gres/gpu=4,mem=7.50G"
+            in lab.tenant.check_output("sacct -n -X --name shares -o AllocTRES%80")
+        )
     )
 
 

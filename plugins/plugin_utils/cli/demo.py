@@ -96,7 +96,7 @@ def mistakes(nodes: dict[str, Node], progress: Progress) -> list[str]:
     for planted in (node for node in layout.nodes() if node.has_gpus):
         name = planted.name
         ran = as_tenant(f"srun --immediate=30 --nodelist={name} --gpus=8 hostname") == name
-        state, _, reason = as_tenant(f"sinfo -a -h -p kiln -n {name} -o '%T %E'").partition(" ")
+        state, _, reason = as_tenant(f"sinfo -a -h -n {name} -o '%T %E'").partition(" ")
         progress.line(f"{name}: the job ran" if ran else f"{name}: refused; {state}, {reason}")
         held_out = not ran and state == "drained" and reason.startswith("kiln: ")
         right = held_out if planted.faults else ran

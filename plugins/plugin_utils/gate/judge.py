@@ -50,7 +50,8 @@ class Judgement:
     suspect_checks: list[str] = field(default_factory=list)
     tainted: bool = False
     """It was one end of a pair that gave wrong values, and may be the end that made them."""
-    bad_runs_with: set[str] = field(default_factory=set)
+    trouble_with: dict[str, int] = field(default_factory=dict)
+    """By partner: 1 after a run that proved nothing, 2 after a bad one."""
     simulated: bool = False
 
 
@@ -106,7 +107,9 @@ def _note_circumstances(judgements: dict[str, Judgement], observations: Sequence
         for node in (node for node in run.nodes if node in judgements):
             judgements[node].simulated |= run.simulated
             if (partner := run.partner_of(node)) and run.finding.outcome is not Outcome.GOOD:
-                judgements[node].bad_runs_with.add(partner)
+                trouble = judgements[node].trouble_with
+                bad = run.finding.outcome in (Outcome.SUSPECT, Outcome.FAULT)
+                trouble[partner] = max(trouble.get(partner, 0), 2 if bad else 1)
 
 
 def _summarise(check: Check, rulings: dict[str, _Ruling], part_count: int) -> list[tuple[Verdict, str]]:
@@ -187,7 +190,7 @@ class _Case:
 
     def _blame(self, node: str) -> str | None:
         runs = self._runs[node]
-        for fault in _having(Outcome.FAULT, runs):
+        for fault in reversed(_having(Outcome.FAULT, runs)):
             partner = fault.partner_of(node)
             if partner is None or self._corrupts(node):
                 return _told(fault, node)

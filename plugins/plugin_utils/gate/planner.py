@@ -23,7 +23,7 @@ class Candidate:
     has_job: bool = False
     with_tenant: bool = False
     met: Counter[str] = field(default_factory=Counter)
-    bad_runs_with: set[str] = field(default_factory=set)
+    trouble_with: dict[str, int] = field(default_factory=dict)
 
     @property
     def wants_partner(self) -> bool:
@@ -62,7 +62,7 @@ def _best_partner(node: Candidate, candidates: Sequence[Candidate], taken: set[s
 
     def objection(other: Candidate) -> tuple[object, ...]:
         return (
-            other.name in node.bad_runs_with,  # only another partner shows which end it was
+            node.trouble_with.get(other.name, 0),  # only another partner shows which end it was
             node.met[other.name],
             other.with_tenant,
             other.suspect and (node.suspect or not other.wants_partner),

@@ -189,7 +189,7 @@ class _Tick:
                 has_job=name in with_job,
                 with_tenant=not seen["idle"] and name not in running,
                 met=met[name],
-                bad_runs_with=judgement.bad_runs_with,
+                trouble_with=judgement.trouble_with,
             )
             candidates.append(candidate)
         return candidates
