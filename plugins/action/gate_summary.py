@@ -21,10 +21,13 @@ class ActionModule(KilnAction):
 
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> Result:
         path, nodes = Path(args["ledger"]), []
-        ours = {inventory.node_name(host) for host in task_vars["groups"]["gpu"]}
         if ledger.exists(path):
             with ledger.opened(path) as book:
-                nodes = [node for node in book.nodes().values() if node.name in ours]
+                known = book.nodes()
+            # By cluster, since nodes may have joined after this run read its inventory.
+            names = map(inventory.node_name, task_vars["groups"]["gpu"])
+            clusters = {known[name].cluster for name in names if name in known}
+            nodes = [node for node in known.values() if node.cluster in clusters]
         lines = summary.lines(nodes)
         self._display.display("\n".join(lines))
         failure = None

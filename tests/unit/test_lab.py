@@ -4,8 +4,11 @@ import sys
 
 import pytest
 
+from ansible_collections.kiln.cluster.plugins.module_utils.checks import all_checks
+from ansible_collections.kiln.cluster.plugins.module_utils.checks.base import Criteria
 from ansible_collections.kiln.cluster.plugins.module_utils.errors import KilnError
 from ansible_collections.kiln.cluster.plugins.module_utils.parsers import dcgm
+from ansible_collections.kiln.cluster.plugins.plugin_utils import profiles
 from ansible_collections.kiln.cluster.plugins.plugin_utils.lab import disks, layout, lifecycle
 from support.commands import run
 
@@ -34,6 +37,32 @@ def test_a_stand_in_takes_its_nodes_fault_and_says_what_it_is(tmp_path, form):
     done = run(*argv, KILN_LAB_FAULTS=str(tmp_path), SLURMD_NODENAME="gpu09")
     assert (done.returncode, dcgm.parse(done.stdout.splitlines()).failed_gpus) == (205, [5])
     assert "stand-in" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("fault", "check", "outcome"),
+    [
+        ({}, "inventory", "good"),
+        ({}, "nccl_node", "good"),
+        ({}, "dcgm_diag", "good"),
+        ({"lost_gpu": "6"}, "inventory", "fault"),
+        ({"port_down": "mlx5_9"}, "inventory", "fault"),
+        ({"slow_nvlink": ""}, "nccl_node", "suspect"),
+        ({"dcgm_skips": ""}, "dcgm_diag", "unproven"),
+    ],
+)
+def test_a_checks_own_commands_find_a_planted_fault(tmp_path, fault, check, outcome):
+    (tmp_path / "gpu09.json").write_text(json.dumps(fault))
+    criteria, lines = Criteria(profiles.load({})["h100-sxm"]), []
+    for command in all_checks()[check].runs([], criteria)[0].commands:
+        tool, *flags = command.argv
+        if tool in disks.STAND_IN_TOOLS:
+            stand_in = layout.STAND_INS / f"{tool.replace('-', '_')}.py"
+            done = run(
+                sys.executable, stand_in, *flags, KILN_LAB_FAULTS=str(tmp_path), SLURMD_NODENAME="gpu09"
+            )
+            lines += done.stdout.splitlines()
+    assert [finding.outcome for finding in all_checks()[check].assess(lines, criteria)] == [outcome]
 
 
 @pytest.mark.parametrize("fault", ["smoke", "slow_rail", "corrupt=1"])
