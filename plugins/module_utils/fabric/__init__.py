@@ -1,0 +1,1 @@
+"""InfiniBand, from a subnet manager's host."""

@@ -1,0 +1,1 @@
+"""InfiniBand, from the control host."""
