@@ -1,0 +1,5 @@
+---
+ipoib_mtu: 0
+ipoib_backend: auto
+ipoib_activate: true
+ipoib_revert_seconds: 120
