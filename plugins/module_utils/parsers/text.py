@@ -37,10 +37,15 @@ _HOST_LABEL = re.compile(
 _EPOCH = re.compile(r"\d{10}(?:\d{3})?(?: |$)")
 
 
-def lines_of(raw: bytes) -> list[str]:
+def plain_lines(raw: bytes) -> list[str]:
+    """Whatever the encoding, the line ends and the colours."""
     utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = _TERMINAL_CODES.sub("", raw.decode("utf-16" if utf16 else "utf-8", errors="ignore"))
-    lines = [_without_prefix(line) for line in re.split(r"\r*\n|\r", text.replace("\xa0", " "))]
+    return re.split(r"\r*\n|\r", text.replace("\xa0", " "))
+
+
+def lines_of(raw: bytes) -> list[str]:
+    lines = [_without_prefix(line) for line in plain_lines(raw)]
     # A whole number of seconds looks like a message size, unless every line has one.
     if all(_EPOCH.match(line) for line in lines if line):
         lines = [_without_prefix(_EPOCH.sub("", line, count=1)) for line in lines]

@@ -14,8 +14,8 @@ import yaml
 from ...module_utils.checks import all_checks
 from ...module_utils.checks.base import Check, Criteria, is_simulated
 from ...module_utils.errors import KilnError
-from ...module_utils.parsers import dcgm, nccl, perftest
-from ...module_utils.parsers.text import lines_of
+from ...module_utils.parsers import dcgm, ibnetdiscover, nccl, perftest
+from ...module_utils.parsers.text import lines_of, plain_lines
 from ...module_utils.profile import Profile
 from .. import profiles
 from ..gate import folder
@@ -27,10 +27,11 @@ from .output import json_option, print_json, print_table
 
 PARSERS: dict[str, Callable[[list[str]], Any]] = {
     "dcgm": dcgm.parse,
+    "ibnetdiscover": ibnetdiscover.parse,
     "nccl": nccl.parse,
     "perftest": perftest.parse,
 }
-DETAILS = ("devices", "half_rows", "runs", "table", "tests")
+DETAILS = ("adapters", "devices", "half_rows", "runs", "switch_links", "switch_names", "table", "tests")
 
 
 @click.command()
@@ -39,7 +40,8 @@ DETAILS = ("devices", "half_rows", "runs", "table", "tests")
 @json_option
 def parse(tool: str, file: Path, as_json: bool) -> None:
     """Print what a tool's log says. Its status is the tool's own, not a verdict."""
-    lines = lines_of(sys.stdin.buffer.read() if str(file) == "-" else _read(file))
+    # The [1] that starts a line of ibnetdiscover is a port, and not a launcher's label to be removed.
+    lines = (plain_lines if tool == "ibnetdiscover" else lines_of)(read_input(file))
     reading = {**asdict(PARSERS[tool](lines)), "simulated": is_simulated(lines)}
     if as_json:
         print_json(reading)
@@ -82,6 +84,10 @@ def judge(logs: Path, hardware: str, require: tuple[str, ...], dcgm_level: int, 
         if any(each.simulated for each in verdicts.values()):
             click.echo(SIMULATED_NOTICE)
     sys.exit(any(each.verdict is not judging.Verdict.PASS for each in verdicts.values()))
+
+
+def read_input(file: Path) -> bytes:
+    return sys.stdin.buffer.read() if str(file) == "-" else _read(file)
 
 
 def _read(file: Path) -> bytes:

@@ -1,0 +1,1 @@
+"""From cables, or from the inventory, to Slurm's topology.conf."""

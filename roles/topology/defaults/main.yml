@@ -1,0 +1,4 @@
+---
+topology_source: auto
+topology_plugin: tree
+topology_block_sizes: []

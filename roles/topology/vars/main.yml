@@ -1,0 +1,2 @@
+---
+_topology_memory: /var/lib/kiln/topology.json
