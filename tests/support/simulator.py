@@ -20,6 +20,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 SEARCH_PATH = f"{os.environ.get('PATH', '')}:/usr/sbin:/sbin"
+IMPORT_PATH = os.pathsep.join(str(CHECKOUT / each) for each in ("collections", "tests", "."))
 CLIENT = """
 import pickle, sys
 function, arguments, options = pickle.load(sys.stdin.buffer)
@@ -156,7 +157,7 @@ class Simulator:
         sizes = ["-N", nodes, "-S", self._net.count("switchguid=") + 8, "-P", ports]
         with (self.folder / "ibsim.log").open("w") as log:
             self._ibsim = subprocess.Popen(
-                [program("ibsim"), *map(str, sizes), "-s", "fabric.net"],
+                [*_daemon("ibsim"), *map(str, sizes), "-s", "fabric.net"],
                 cwd=self.folder,
                 env={"IBSIM_SOCKNAME": self._socket},
                 stdin=subprocess.PIPE,
@@ -197,18 +198,15 @@ class Simulator:
         return subprocess.run(
             [program(name), *map(str, arguments)],
             cwd=self.folder,
-            env={**os.environ, **self.environment(host), **(env or {})},
+            env={**os.environ, "PYTHONPATH": IMPORT_PATH, **self.environment(host), **(env or {})},
             **{"capture_output": True, "text": True, "timeout": self.seconds, **options},
         )
 
     def call(self, function, *arguments, host="sm1", **options):
         """Runs a function on a host of the fabric, in a new process, which must be able to import it."""
         result = self.folder / f"result-{uuid.uuid4().hex}"
-        path = os.pathsep.join(str(CHECKOUT / each) for each in ("collections", "tests", "."))
         work = pickle.dumps((function, arguments, options))
-        done = self.run(
-            sys.executable, "-c", CLIENT, result, host=host, env={"PYTHONPATH": path}, input=work, text=False
-        )
+        done = self.run(sys.executable, "-c", CLIENT, result, host=host, input=work, text=False)
         assert (done.returncode, done.stdout) == (0, b""), done.stderr.decode(errors="replace")
         value, error = pickle.loads(result.read_bytes())
         if error:
@@ -247,7 +245,7 @@ class OpenSm:
         folders = {"OSM_CACHE_DIR": str(self.cache), "OSM_TMP_DIR": str(self.folder)}
         with (self.folder / "opensm.out").open("a") as output:
             self.process = subprocess.Popen(
-                [program("opensm"), "-F", self.config, *(["--once"] if once else [])],
+                [*_daemon("opensm"), "-F", self.config, *(["--once"] if once else [])],
                 cwd=self.folder,
                 env={**self._simulator.environment(self._host), **folders},
                 stdin=subprocess.DEVNULL,
@@ -285,6 +283,11 @@ def program(name):
     found = shutil.which(name, path=SEARCH_PATH)
     assert found, f"{name} is missing: apt-get install opensm ibsim-utils libumad2sim0 infiniband-diags"
     return found
+
+
+def _daemon(name):
+    """It ends with this process, even if that is killed."""
+    return [program("setpriv"), "--pdeathsig", "KILL", program(name)]
 
 
 def _bytes(text):
