@@ -1,0 +1,10 @@
+---
+_subnet_manager_settings:
+  kind: "{{ subnet_manager_kind }}"
+  port: "{{ subnet_manager_port }}"
+  timeout: "{{ subnet_manager_timeout | int }}"
+  environment: "{{ subnet_manager_environment }}"
+  binary: "{{ subnet_manager_binary }}"
+  config: "{{ subnet_manager_config }}"
+  cache: "{{ subnet_manager_cache }}"
+  am_config: "{{ subnet_manager_am_config }}"
