@@ -81,7 +81,7 @@ def declared_place(variables: Any) -> tuple[Any, Any]:
 
 def surveyed(managers: list[Any]) -> Cabling:
     """What the role ib_partitions saw in this run. It knows hosts by pinned GUID, not by description."""
-    fullest = max(managers, key=lambda facts: len(facts.get("ib_partitions_cabling", ())), default={})
+    fullest: Any = max(managers, key=lambda facts: len(facts.get("ib_partitions_cabling", ())), default={})
     cables = [
         Cable(cable["host"], cable["switch"], cable["port"], cable.get("adapter"))
         for cable in plain(fullest.get("ib_partitions_cabling", []))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import median_low
 
 from ...module_utils.fabric import tiers
 from . import majority
@@ -19,6 +20,8 @@ class Found:
     """A unit that has no name yet."""
 
     hosts: list[str]
+    regulars: list[str]
+    """The hosts that set the norm. A login node with one adapter on a rail does not."""
     rails: set[Slot]
     pod: int | None = None
 
@@ -35,10 +38,11 @@ def discover(cabling: Cabling) -> Discovery:
     leaves = tiers.leaves(Counter(cable.switch for cable in cabling.cables), cabling.switch_links)
     slots = _slots(cable for cable in cabling.cables if cable.switch in leaves)
     grouping = majority.group({host: frozenset(own) for host, own in slots.items()})
-    everywhere = Counter(slot for own in slots.values() for slot in own)
+    regulars = [_regulars(hosts, slots) for hosts in grouping.groups]
+    everywhere = Counter(slot for hosts in regulars for host in hosts for slot in slots[host])
     units = [
-        Found(hosts, _rails(Counter(slot for host in hosts for slot in slots[host]), len(hosts), everywhere))
-        for hosts in grouping.groups
+        Found(hosts, own, _rails([slots[host] for host in own], everywhere))
+        for hosts, own in zip(grouping.groups, regulars, strict=True)
     ]
     _find_pods(units, leaves, cabling.switch_links)
     on_spines = [cable for cable in cabling.cables if cable.switch not in leaves]
@@ -54,9 +58,15 @@ def _slots(cables: Iterable[Cable]) -> dict[str, dict[Slot, Cable]]:
     return dict(slots)
 
 
-def _rails(in_unit: Counter[Slot], hosts: int, everywhere: Counter[Slot]) -> set[Slot]:
+def _regulars(hosts: list[str], slots: Mapping[str, Collection[Slot]]) -> list[str]:
+    usual = median_low(len(slots[host]) for host in hosts for _ in slots[host])
+    return [host for host in hosts if 2 * len(slots[host]) > usual]
+
+
+def _rails(hosts: Sequence[Collection[Slot]], everywhere: Counter[Slot]) -> set[Slot]:
     """The leaves that most of a unit's hosts use, unless they mostly serve other units."""
-    needed = hosts // 2 + 1 if hosts > 2 else 1
+    in_unit = Counter(slot for own in hosts for slot in own)
+    needed = len(hosts) // 2 + 1 if len(hosts) > 2 else 1
     return {slot for slot, count in in_unit.items() if count >= needed and 2 * count >= everywhere[slot]}
 
 

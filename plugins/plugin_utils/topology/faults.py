@@ -17,7 +17,7 @@ def findings(cabling: Cabling, discovery: Discovery, wanted: Set[str]) -> Iterat
     all_rails = {slot for unit in discovery.units for slot in unit.rails}
     for unit in discovery.units:
         slots = {host: discovery.slots[host] for host in unit.hosts}
-        yield from _off_their_rails(cabling, slots, unit.rails, all_rails, wanted)
+        yield from _off_their_rails(cabling, slots, unit, all_rails, wanted)
         yield from _crossed(cabling, slots, unit.rails, wanted)
     yield from _short_units(discovery, wanted)
     for cable in discovery.on_spines:
@@ -31,14 +31,17 @@ def findings(cabling: Cabling, discovery: Discovery, wanted: Set[str]) -> Iterat
 def _off_their_rails(
     cabling: Cabling,
     slots: dict[str, dict[Slot, Cable]],
-    rails: set[Slot],
+    unit: Found,
     all_rails: set[Slot],
     wanted: Set[str],
 ) -> Iterator[Finding]:
-    users = Counter(slot for own in slots.values() for slot in own)
-    usual = median_high(map(len, slots.values()))
+    rails, regulars = unit.rails, [slots[host] for host in unit.regulars]
+    users = Counter(slot for own in regulars for slot in own)
+    usual = median_high(map(len, regulars))
     # Leaves that are used by design, though they are no rails of this unit: storage, mostly.
-    shared = {slot for slot, count in users.items() if count > (len(slots) / 2 if slot in all_rails else 1)}
+    shared = {
+        slot for slot, count in users.items() if count > (len(regulars) / 2 if slot in all_rails else 1)
+    }
     dead: dict[tuple[int, str], list[str]] = defaultdict(list)
     for host, own in slots.items():
         missing = sorted(rails - own.keys())
@@ -51,7 +54,7 @@ def _off_their_rails(
                 f"and lacks one to its unit's leaf {leaves}."
             )
             yield Finding("miscabled", [host], text)
-        elif len(own) < usual or any(users[slot] == len(slots) - 1 for slot in missing):
+        elif len(own) < usual or any(users[slot] == len(regulars) - 1 for slot in missing):
             dead[len(missing), leaves].append(host)
     for (count, leaves), hosts in dead.items():
         text = f"{fold(hosts)}: no link on {count} of the unit's {len(rails)} rails, to {leaves}."
@@ -80,7 +83,7 @@ def _short_units(discovery: Discovery, wanted: Set[str]) -> Iterator[Finding]:
     """When a leaf is down, all of a unit's hosts agree, and only the other units show the gap."""
 
     def width(unit: Found) -> int:
-        alone = len(unit.hosts) == 1
+        alone = len(unit.regulars) == 1
         return len(unit.rails) if alone else max(len(discovery.slots[host]) for host in unit.hosts)
 
     widths = [width(unit) for unit in discovery.units]
