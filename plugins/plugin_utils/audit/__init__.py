@@ -1,0 +1,1 @@
+"""Judges what was collected, control by control, and writes the report."""
