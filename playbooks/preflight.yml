@@ -8,4 +8,5 @@
   tasks:
     - name: Check groups and variables
       kiln.cluster.preflight:
+        with_keys: "{{ preflight_with_keys | default(false) }}"
       run_once: true  # noqa: run-once[task] - it reviews every host, under the linear strategy

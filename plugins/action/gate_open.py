@@ -9,10 +9,12 @@ from dataclasses import asdict
 from typing import Any, ClassVar
 
 from ..module_utils.errors import KilnError
-from ..plugin_utils import inventory, variable_rules
+from ..plugin_utils import variable_rules
 from ..plugin_utils.action import KilnAction, Result
 from ..plugin_utils.gate import handoff, ledger
 from ..plugin_utils.gate.campaign import BURN_IN_PROFILES, DEFAULT_PROFILE, Campaign, unprovable
+from ..plugin_utils.hosts import node_name
+from ..plugin_utils.tenants.reading import site_of
 
 TICKS_PER_BATCH = 20
 
@@ -39,7 +41,9 @@ class ActionModule(KilnAction):
         # A playbook of the site's own may not have run the preflight.
         if problems := list(variable_rules.problems("burn_in_checks", args["checks"])):
             raise KilnError("\n".join(problems))
-        terms, hosts = BURN_IN_PROFILES[args["profile"]], task_vars["groups"]["gpu"]
+        site = site_of(task_vars)
+        tenant = site.tenant_of[task_vars["inventory_hostname"]]
+        terms, hosts = BURN_IN_PROFILES[args["profile"]], tenant.gpu_hosts
         campaign = Campaign(
             run=secrets.token_hex(8),
             ledger=args["ledger"],
@@ -51,7 +55,8 @@ class ActionModule(KilnAction):
             record_grace_seconds=args["record_grace_seconds"],
             deadlines=args["deadlines"],
             site_profiles=args["hardware_profiles"],
-            inventory=[inventory.node_name(host) for host in hosts],
+            inventory=[node_name(host) for host in hosts],
+            tenant_has_root=tenant.has_root,
             adopt=args["adopt"].strip(),
             author=ledger.operator(),
         )
@@ -61,8 +66,9 @@ class ActionModule(KilnAction):
             raise KilnError("\n".join(problems))
 
         runs = f"{campaign.rounds} clean runs" if campaign.rounds > 1 else "a clean run"
+        who = f"Each of {len(hosts)} nodes" if len(hosts) > 1 else "The one node"
         self._display.display(
-            f"Each of {len(hosts)} nodes needs {runs} of "
+            f"{who}{f' of {tenant.name}' if len(site.tenants) > 1 else ''} needs {runs} of "
             f"{', '.join(check.name for check in campaign.checks)}. Ledger: {campaign.ledger_path}"
         )
         # Ansible expands a loop before it starts, so ticks come in batches.

@@ -5,9 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, ClassVar
 
-from ..plugin_utils import inventory
 from ..plugin_utils.action import KilnAction, Result
 from ..plugin_utils.gate import ledger, summary
+from ..plugin_utils.hosts import node_name
+from ..plugin_utils.tenants.reading import site_of
 from ..plugin_utils.wording import some
 
 
@@ -20,15 +21,18 @@ class ActionModule(KilnAction):
     }
 
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> Result:
-        path, nodes = Path(args["ledger"]), []
+        path, nodes, site = Path(args["ledger"]), [], site_of(task_vars)
+        tenant = site.tenant_of[task_vars["inventory_hostname"]]
         if ledger.exists(path):
             with ledger.opened(path) as book:
                 known = book.nodes()
             # By cluster, since nodes may have joined after this run read its inventory.
-            names = map(inventory.node_name, task_vars["groups"]["gpu"])
-            clusters = {known[name].cluster for name in names if name in known}
+            names = map(node_name, tenant.gpu_hosts)
+            clusters = {known[name].cluster for name in names if name in known} - (
+                site.tenants.keys() - {tenant.name}
+            )
             nodes = [node for node in known.values() if node.cluster in clusters]
-        lines = summary.lines(nodes)
+        lines = summary.lines(nodes, f"Burn-in of {tenant.name}" if len(site.tenants) > 1 else "Burn-in")
         self._display.display("\n".join(lines))
         failure = None
         if not args["finished"]:

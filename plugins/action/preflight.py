@@ -10,17 +10,22 @@ from ansible.errors import AnsibleError
 from ..module_utils.errors import KilnError
 from ..plugin_utils import inventory
 from ..plugin_utils.action import KilnAction, Result, plain
+from ..plugin_utils.hosts import site_hosts
 
 
 class ActionModule(KilnAction):
     _requires_connection = False
-    ARGUMENTS: ClassVar = {}
+    ARGUMENTS: ClassVar = {"with_keys": {"type": "bool", "default": False}}
 
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> Result:
         groups = task_vars["groups"]
-        hosts = inventory.cluster_hosts(groups) or groups["all"]
+        hosts = site_hosts(groups) or groups["all"]
         variables = {host: ours(task_vars["hostvars"][host]) for host in hosts}
-        review = inventory.review(groups, variables, task_vars["ansible_play_hosts_all"])
+        in_run = task_vars["ansible_play_hosts_all"]
+        review = inventory.review(plain(groups), variables, in_run)
+        if args["with_keys"]:
+            managers = [host for host in groups.get("subnet_manager", ()) if host in in_run]
+            review.problems += inventory.key_problems(variables[host] for host in managers)
         for warning in review.warnings:
             self._display.warning(warning)
         if review.problems:
@@ -34,7 +39,7 @@ class ActionModule(KilnAction):
 def ours(variables: Mapping[str, Any]) -> dict[str, Any]:
     values = {}
     for name in variables:
-        if name.startswith(inventory.prefixes()):
+        if name.startswith(inventory.prefixes()) or name == "ansible_host":
             try:
                 values[plain(name)] = plain(variables[name])
             except AnsibleError as error:

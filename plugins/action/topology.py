@@ -25,7 +25,7 @@ class ActionModule(KilnAction):
 
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> Result:
         hostvars, managers = task_vars["hostvars"], task_vars["groups"].get("subnet_manager", [])
-        roster = plain(task_vars["roster_current"]["nodes"])
+        roster = plain(self._templar.template(task_vars["roster_current"])["nodes"])
         nodes = {entry["full_name"]: node for node, entry in roster.items()}
         places = {node: declared_place(hostvars[host]) for host, node in nodes.items()}
         source = args["source"]

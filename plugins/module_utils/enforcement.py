@@ -24,6 +24,7 @@ def collect() -> dict[str, Any]:
     snapshot = {
         "cluster": roster["cluster"],
         "admission": asdict(Admission.read()),
+        "left": roster["left"],
         "nodes": {name: _describe(name, entry, nodes, notes) for name, entry in roster["nodes"].items()},
         # The queue is read before the inbox, so a job that ends in between is seen in one of them.
         "jobs": {
@@ -66,7 +67,7 @@ def enforce(orders: dict[str, Any], environment: dict[str, str]) -> dict[str, An
         tenant_partitions = partitions.gated(set(roster["nodes"]), nodes)
         admitted = set(orders["admitted"]) & set(roster["nodes"]) & set(nodes)
         Admission(sorted(admitted), orders["ledger"], orders["generation"]).write()
-        changed = _set_membership(tenant_partitions, admitted)
+        changed = set_membership(tenant_partitions, admitted)
         changed |= _set_drains(orders["drains"], notes)
         for job_id in orders["cancel"]:
             slurm.cancel(NAME_PREFIX + job_id)
@@ -93,7 +94,7 @@ def _roster() -> Any:
     return roster
 
 
-def _set_membership(tenant_partitions: dict[str, set[str]], admitted: set[str]) -> bool:
+def set_membership(tenant_partitions: dict[str, set[str]], admitted: set[str]) -> bool:
     def differing() -> list[str]:
         in_force = slurm.partitions()
         return [

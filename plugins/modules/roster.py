@@ -11,20 +11,11 @@ from ..module_utils.module import respond
 
 DOCUMENTATION = """
 module: roster
-short_description: Publish the cluster's hosts on the Slurm controller
+short_description: Publish a tenant's hosts on its Slurm controller
 description:
   - Records each host's address, and each GPU node's hardware profile, cores and memory.
   - A host that this run did not reach keeps its entry. A node that is admitted cannot be dropped.
   - For the use of the role C(kiln.cluster.roster). Supports check mode.
-options:
-  cluster:
-    description: The cluster's name.
-    type: str
-    required: true
-  spool:
-    description: Where burn-in jobs publish their evidence.
-    type: str
-    required: true
 author: The Kiln authors
 """
 
@@ -36,9 +27,9 @@ roster:
 """
 
 
-def publish(declared: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    before = controller.read_roster()
-    after = roster.merge(before, declared, controller.Admission.read().nodes)
+def publish(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
+    before, admitted = controller.read_roster(), controller.Admission.read().nodes
+    after = roster.merge(before, params["declared"], admitted, set(params["elsewhere"]), params["unconfined"])
     if after != before and not check_mode:
         with controller.lock():
             controller.write_roster(after)
@@ -47,9 +38,10 @@ def publish(declared: dict[str, Any], check_mode: bool) -> dict[str, Any]:
 
 def main() -> None:
     # The action plugin of this name gathers what the inventory declares.
-    spec = {"declared": {"type": "dict", "required": True}}
+    names = {"type": "list", "elements": "str", "required": True}
+    spec = {"declared": {"type": "dict", "required": True}, "elsewhere": names, "unconfined": names}
     module = AnsibleModule(argument_spec=spec, supports_check_mode=True)
-    respond(module, lambda: publish(module.params["declared"], module.check_mode))
+    respond(module, lambda: publish(module.params, module.check_mode))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -14,13 +14,14 @@ import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from . import profiles, variable_rules
+from .fabric import keys
+from .hosts import Groups, node_name, site_hosts
 from .paths import COLLECTION
+from .tenants import reading
+from .tenants.model import Site
 from .wording import some, suggestion
 
-Groups = Mapping[str, Sequence[str]]
-
-GROUPS = ("slurm_controller", "login", "gpu")
-PER_HOST = ("kiln_hardware", "kiln_address")
+PER_HOST = (*reading.PER_HOST, "kiln_adapters_path")
 KINDS = {"str": "text", "int": "a whole number", "float": "a number", "bool": "true or false"}
 KINDS |= {"list": "a list", "dict": "a mapping"}
 _NODE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9-]*(?:\.[A-Za-z0-9-]+)*")
@@ -37,15 +38,6 @@ class Unresolved:
 class Review:
     problems: list[str]
     warnings: list[str]
-
-
-def node_name(host: str) -> str:
-    """Slurm knows a host by its short name."""
-    return host.partition(".")[0]
-
-
-def cluster_hosts(groups: Groups) -> list[str]:
-    return list(dict.fromkeys(host for group in GROUPS for host in groups.get(group, ())))
 
 
 @cache
@@ -71,9 +63,11 @@ def review(groups: Groups, variables: Mapping[str, dict[str, Any]], in_run: Sequ
                 verdicts[key] = list(check())
             for problem in verdicts[key]:
                 hosts_with[problem].append(host)
-    problems = [*_group_problems(groups, in_run), *_disagreements(variables)]
+    problems = [*_group_problems(groups), *_disagreements(variables)]
     for problem, hosts in hosts_with.items():
         problems.append(problem if len(hosts) == len(variables) else f"{some(hosts, 3)}: {problem}")
+    # Only now is there a site to read: with a bad group or type, its problems would be echoes.
+    problems = problems or list(_site_problems(groups, variables, set(in_run)))
 
     # Another collection's role may share a prefix with ours, so these can only be warnings.
     foreign = {name for values in variables.values() for name in values if name not in options()}
@@ -85,6 +79,20 @@ def review(groups: Groups, variables: Mapping[str, dict[str, Any]], in_run: Sequ
     return Review(problems, warnings)
 
 
+def key_problems(variables: Iterable[dict[str, Any]]) -> list[str]:
+    """Of the subnet managers, for a run that sets keys. No other run needs the vault's password."""
+    problems = []
+    for values in variables:
+        unresolved = [name for name in keys.VARIABLES.values() if isinstance(values.get(name), Unresolved)]
+        if unresolved:
+            problems.append(
+                f"{some(unresolved)} cannot be worked out. Check the lookup, or the vault's password."
+            )
+        else:
+            problems += keys.problems(values)
+    return list(dict.fromkeys(problems))
+
+
 def _checks(values: dict[str, Any], is_gpu: bool) -> Iterator[tuple[str, Callable[[], Iterator[str]]]]:
     """Each check of one host, under a key that hosts with the same values share."""
     for name, value in values.items():
@@ -93,23 +101,46 @@ def _checks(values: dict[str, Any], is_gpu: bool) -> Iterator[tuple[str, Callabl
     yield repr(hardware), partial(_hardware_problems, *hardware)
 
 
-def _group_problems(groups: Groups, in_run: Sequence[str]) -> Iterator[str]:
+def _group_problems(groups: Groups) -> Iterator[str]:
     for group in ("slurm_controller", "gpu"):
         if not groups.get(group):
             close = difflib.get_close_matches(group, [name for name in groups if name != group], 1)
             mend = f"Is {close[0]} meant to be it?" if close else "Add it, and name the inventory with -i."
             yield f"The group {group} is missing or empty. {mend}"
-    controllers = groups.get("slurm_controller", ())
-    if len(controllers) > 1:
-        yield f"The group slurm_controller must hold one host, not {some(controllers)}."
-    elif controllers and controllers[0] not in in_run:
-        yield "--limit leaves out the Slurm controller, which every run needs. Add `,slurm_controller` to it."
     named: dict[str, str] = {}
-    for host in cluster_hosts(groups):
+    for host in site_hosts(groups):
         if not _NODE_NAME.fullmatch(host):
             yield f"{host!r} is no host name. Use letters, digits and hyphens; addresses go in ansible_host."
         elif named.setdefault(node_name(host), host) != host:
             yield f"{named[node_name(host)]} and {host} have the same short name, by which Slurm knows them."
+
+
+def _site_problems(
+    groups: Groups, variables: Mapping[str, dict[str, Any]], in_run: set[str]
+) -> Iterator[str]:
+    known = {
+        host: {name: value for name, value in values.items() if not isinstance(value, Unresolved)}
+        for host, values in variables.items()
+    }
+    try:
+        site = reading.read(groups, known)
+    except reading.SiteError as error:
+        yield from error.problems
+        return
+    yield from _limit_problems(site, in_run)
+    users: dict[str, set[str]] = defaultdict(set)
+    for host, tenant in site.tenant_of.items():
+        users[known[host].get("munge_key", "")].add(tenant.name)
+    for names in (names for key, names in users.items() if key and len(names) > 1):
+        yield f"{some(sorted(names))} have the same munge_key, so each could act as any user of the other."
+
+
+def _limit_problems(site: Site, in_run: set[str]) -> Iterator[str]:
+    for tenant in site.tenants.values():
+        if tenant.controller not in in_run and in_run.intersection(tenant.hosts):
+            yield f"--limit leaves out the Slurm controller of {tenant.name}. Add `,{tenant.controller}` to it."
+    if 0 < len(in_run.intersection(site.subnet_managers)) < len(site.subnet_managers):
+        yield "--limit splits the subnet managers, which must stay alike. Add `,subnet_manager` to it."
 
 
 def _disagreements(variables: Mapping[str, dict[str, Any]]) -> Iterator[str]:

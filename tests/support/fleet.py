@@ -20,7 +20,7 @@ class Fleet:
         self.campaign = Campaign("run 0", str(path), 0, CHECKS, record_grace_seconds=2, **terms)
         self.name, self.admission = "kiln", {"nodes": [], "ledger": None, "generation": 0}
         self.drains, self.obstacles, self.queue, self.inbox, self.filed = {}, {}, {}, {}, {}
-        self.inbox_state = {"complete": True}
+        self.inbox_state, self.left = {"complete": True}, []
         self.now, self.ever_admitted, self.ran = 0, set(), []
 
     def snapshot(self):
@@ -39,6 +39,7 @@ class Fleet:
             "cluster": self.name,
             "admission": copy.deepcopy(self.admission),
             "nodes": nodes,
+            "left": self.left,
             "jobs": dict.fromkeys(self.queue, "PENDING"),
             "refusals": {},
             "inbox": {"archives": archives, **self.inbox_state},

@@ -20,7 +20,7 @@ def host(name, user=layout.ADMIN):
 
 
 controller = host("ctl01")
-tenant = host("login01", layout.TENANT)
+tenant = host("ctl01", layout.TENANT)
 
 
 def playbook(name, *options, **extra):
@@ -77,3 +77,19 @@ def boot_id_with_slurmd(node):
     """None while the node is on its way down or up."""
     done = kiln("lab", "ssh", node, "systemctl -q is-active slurmd && cat /proc/sys/kernel/random/boot_id")
     return done.stdout.strip() if done.returncode == 0 else None
+
+
+def keys():
+    return json.loads(layout.KEYS.read_text())
+
+
+def spellings(key):
+    """In lower case. Unpadded hex is also part of the padded one."""
+    number = int(key, 16) if isinstance(key, str) else key
+    return f"{number:x}", str(number), str(number - 2**64)
+
+
+def assert_no_key_in(text, extra_keys=()):
+    named = {**keys(), **{f"extra key {index}": key for index, key in enumerate(extra_keys)}}
+    leaked = [name for name, key in named.items() if any(each in text.lower() for each in spellings(key))]
+    assert not leaked

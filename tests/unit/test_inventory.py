@@ -4,6 +4,7 @@ import yaml
 
 from ansible_collections.kiln.cluster.plugins.plugin_utils import inventory, profiles
 from ansible_collections.kiln.cluster.plugins.plugin_utils.gate.campaign import unprovable
+from ansible_collections.kiln.cluster.plugins.plugin_utils.hosts import site_hosts
 from support.commands import BIN, CHECKOUT, run, succeed
 
 GROUPS = {"slurm_controller": ["ctl"], "gpu": ["g1", "g2"]}
@@ -11,7 +12,7 @@ ROLES = sorted((CHECKOUT / "roles").iterdir())
 
 
 def review(groups=GROUPS, **variables):
-    hosts = inventory.cluster_hosts(groups)
+    hosts = site_hosts(groups)
     return inventory.review(
         groups, {host: {"kiln_hardware": "h100-sxm", **variables} for host in hosts}, hosts
     )

@@ -7,7 +7,7 @@ from ansible_collections.kiln.cluster.plugins.plugin_utils import slurm_conf
 NODE = {"address": "192.0.2.2", "sockets": 2, "cores_per_socket": 56, "threads_per_core": 2}
 NODE |= {"memory_mb": 2063900, "gpus": 8, "gres_type": "h100"}
 ROSTER = {"cluster": "c", "controller": "ctl", "controller_address": "192.0.2.1", "nodes": {"g1": NODE}}
-ROSTER["services"] = {"ctl": {"address": "192.0.2.1"}}
+ROSTER |= {"services": {"ctl": {"address": "192.0.2.1"}}, "left": []}
 SOUND = "PartitionName=kiln Nodes=ALL AllowGroups=kiln\nInclude kiln-admitted.conf\n"
 BATCH = "PartitionName=batch Nodes=kiln_admitted\n"
 

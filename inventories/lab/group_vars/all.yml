@@ -9,6 +9,27 @@ kiln_hardware: h100-sxm
 kiln_ledger: /var/lib/kiln-lab/ledger.sqlite3
 kiln_burn_in_profile: smoke
 
+kiln_tenants:
+  aurora:
+    nodes: [ctl01, "gpu[01:04]"]
+    pkey: 0x0101
+    vlan: 101
+    subnet: 10.1.0.0/24
+    ipoib_subnet: 10.101.0.0/21
+  borealis:
+    nodes: [gpu05]
+    pkey: 0x0102
+    vlan: 102
+    subnet: 10.2.0.0/24
+    ipoib_subnet: 10.102.0.0/21
+
+kiln_shared_storage:
+  pkey: 0x0100
+  guids: ["0x0284cf0f7d0a2ef9"]
+
+# A stand-in for the kernel's list of adapters.
+kiln_adapters_path: /opt/kiln-lab/adapters
+
 # Containers have read-only control groups, the host's clock, and fewer cores than a job needs ranks.
 slurm_cgroups: false
 slurm_extra_settings:
@@ -21,3 +42,19 @@ time_sync_set_clock: false
 burn_in_tick_seconds: 2
 burn_in_timeout_minutes: 10
 burn_in_record_grace_seconds: 10
+
+# The host's kernel may lack 802.1Q, so VLAN interfaces are validated and written, but not activated.
+vlan_activate: false
+
+# A stand-in for a Cumulus switch, which speaks NVUE on this machine's loopback and carries no traffic.
+vlan_switches_password: "{{ lookup('ansible.builtin.file', '/var/lib/kiln-lab/switch/password') }}"
+vlan_switches_ca_file: /var/lib/kiln-lab/switch/ca.pem
+vlan_switches_untagged: none
+vlan_switches_declared:
+  leaf01:
+    os: nvue
+    url: "{{ lookup('ansible.builtin.file', '/var/lib/kiln-lab/switch/url') }}"
+    uplinks: [swp16]
+    ports:
+      swp[1-5]: gpu[01-05]
+      swp6: ctl01

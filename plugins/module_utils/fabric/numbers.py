@@ -10,9 +10,9 @@ _GROUPED = re.compile(r"(?:[0-9a-f]{2}[:-]){7}[0-9a-f]{2}|(?:[0-9a-f]{4}[:-]){3}
 
 def guid(value: object) -> int:
     number = _sixty_four_bits(value)
-    if number in (None, 0, ALL_ONES):
+    if not number or number == ALL_ONES:
         raise ValueError(f"{value!r} is no GUID. Write it like 0x0002c90300000101 or 0002:c903:0000:0101.")
-    return int(number or 0)
+    return number
 
 
 def key(value: object) -> int:
@@ -25,10 +25,9 @@ def key(value: object) -> int:
 
 def pkey(value: object) -> int:
     """Without the membership bit, which OpenSM ignores in a partition's key."""
-    text = str(value).strip().lower()
-    number = value if type(value) is int else int(text, 16) if re.fullmatch(r"0x[0-9a-f]+", text) else -1
-    if not 0 <= number <= 0xFFFF or not 0 < number & 0x7FFF < 0x7FFF:
-        shown = hex(value) if type(value) is int else repr(value)
+    number = _sixty_four_bits(value)
+    if number is None or number > 0xFFFF or not 0 < number & 0x7FFF < 0x7FFF:
+        shown = repr(value) if number is None else hex(number)
         raise ValueError(f"{shown} is no PKey. Choose one from 0x0001 to 0x7ffe, and write it with its 0x.")
     return number & 0x7FFF
 

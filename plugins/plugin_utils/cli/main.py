@@ -7,7 +7,7 @@ import sys
 import click
 
 from ...module_utils.errors import KilnError
-from . import demo, lab, logs, nodes
+from . import demo, lab, logs, nodes, topology
 
 BAD_INPUT = 2
 
@@ -21,7 +21,7 @@ def kiln() -> None:
     """
 
 
-for command in (demo.demo, lab.lab, logs.judge, logs.parse, nodes.node, nodes.status):
+for command in (demo.demo, lab.lab, logs.judge, logs.parse, nodes.node, nodes.status, topology.topology):
     kiln.add_command(command)
 
 

@@ -47,7 +47,7 @@ def expand(ranges: Sequence[str]) -> list[str]:
 
 
 def describe(node: Node) -> dict[str, Any]:
-    kept = ("state", "verdict", "hardware", "cluster", "waiver", "simulated")
+    kept = ("state", "verdict", "hardware", "cluster", "waiver", "simulated", "tenant_had_root")
     return {**{key: getattr(node, key) for key in kept}, "reasons": summary.why(node)}
 
 
@@ -104,12 +104,12 @@ def explain(ranges: tuple[str, ...], path: Path, as_json: bool) -> None:
             }
             for each in nodes
         }
+        jobs = book.jobs()
         for at, job, seen in book.observations():
             for name in stories.keys() & seen.nodes:
                 about = {"at": at, "job": job, "check": seen.check, "partner": seen.partner_of(name)}
-                stories[name]["results"].append(
-                    {**about, **asdict(seen.finding), "simulated": seen.simulated}
-                )
+                labels = {"simulated": seen.simulated, "tenant_had_root": jobs[job].tenant_had_root}
+                stories[name]["results"].append({**about, **asdict(seen.finding), **labels})
     if as_json:
         print_json({"nodes": stories})
     else:
@@ -130,7 +130,7 @@ def _print_story(name: str, story: dict[str, Any]) -> None:
             f"{each['check']} {each['part']}",
             each["partner"] or "",
             each["outcome"].value,
-            each["reason"],
+            each["reason"] + (f" ({summary.ROOT_NOTICE})" if each["tenant_had_root"] else ""),
         )
         for each in story["results"]
     ]

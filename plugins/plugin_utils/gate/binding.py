@@ -26,12 +26,12 @@ def mismatch(ledger: Ledger, snapshot: dict[str, Any]) -> str | None:
 
 
 def require(ledger: Ledger, snapshot: dict[str, Any], campaign: Campaign) -> None:
-    names = {*snapshot["nodes"], *campaign.inventory}
     for node in ledger.nodes().values():
-        if node.name in names and node.cluster != snapshot["cluster"] and node.state is not State.RETIRED:
+        if node.name in snapshot["nodes"] and node.is_foreign_to(snapshot["cluster"]):
             raise KilnError(
                 f"The ledger {campaign.ledger_path} has a {node.name} in the cluster {node.cluster}. "
-                "Give each site its own kiln_ledger. If the node has moved, retire it there first."
+                "Give each site its own kiln_ledger. If the node has moved, run site.yml on both clusters "
+                "with this ledger, or retire it first."
             )
     if not (problem := mismatch(ledger, snapshot)):
         return

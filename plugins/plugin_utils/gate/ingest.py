@@ -22,6 +22,8 @@ class Ingest:
             self._identified_in.update(
                 {name: issued.generation for name, ids in issued.identities.items() if ids}
             )
+        # Root on any node is the munge key, and so root on all of them.
+        self._tenant_had_root = any(node.tenant_had_root for node in nodes.values())
         self.destinations: dict[str, str] = {}
         self.cancellations: list[str] = []
         self.warnings: list[str] = []
@@ -42,6 +44,7 @@ class Ingest:
             return
         record = records.read(issued.job, base64.b64decode(encoded))
         issued.identities = record.identities
+        issued.tenant_had_root = self._tenant_had_root
         self._ledger.add_record(issued.job.id, record.document)
         self._ledger.observe(issued.job.id, record.observations)
         self._close(issued, JobStatus.RECORDED)

@@ -31,7 +31,7 @@ CREATE TABLE clusters (name TEXT PRIMARY KEY, issued INTEGER NOT NULL, enforced 
 CREATE TABLE nodes (
     name TEXT PRIMARY KEY, cluster TEXT NOT NULL, hardware TEXT NOT NULL, state TEXT NOT NULL,
     verdict TEXT NOT NULL, reasons TEXT NOT NULL, waiver TEXT, simulated INTEGER NOT NULL,
-    attempt INTEGER NOT NULL, identity TEXT NOT NULL, admitted_in INTEGER
+    attempt INTEGER NOT NULL, identity TEXT NOT NULL, admitted_in INTEGER, tenant_had_root INTEGER NOT NULL
 );
 CREATE TABLE events (
     at TEXT NOT NULL, node TEXT NOT NULL, state TEXT NOT NULL, cause TEXT NOT NULL, author TEXT NOT NULL,
@@ -41,7 +41,7 @@ CREATE INDEX events_of_node ON events (node);
 CREATE TABLE jobs (
     id TEXT PRIMARY KEY, cluster TEXT NOT NULL, job TEXT NOT NULL, run TEXT NOT NULL,
     generation INTEGER NOT NULL, attempts TEXT NOT NULL, subjects TEXT NOT NULL,
-    status TEXT NOT NULL, missing_since REAL, identities TEXT NOT NULL
+    status TEXT NOT NULL, missing_since REAL, identities TEXT NOT NULL, tenant_had_root INTEGER NOT NULL
 );
 CREATE TABLE records (job TEXT PRIMARY KEY, record TEXT NOT NULL);
 CREATE TABLE observations (
@@ -124,9 +124,8 @@ class Ledger:
     def nodes(self) -> dict[str, Node]:
         nodes = {}
         for row in map(dict, self._database.execute("SELECT * FROM nodes ORDER BY name")):
-            row.update(
-                state=State(row["state"]), verdict=Verdict(row["verdict"]), simulated=bool(row["simulated"])
-            )
+            row.update(state=State(row["state"]), verdict=Verdict(row["verdict"]))
+            row.update({flag: bool(row[flag]) for flag in ("simulated", "tenant_had_root")})
             row.update(reasons=json.loads(row["reasons"]), identity=json.loads(row["identity"]))
             nodes[row["name"]] = Node(**row)
         return nodes
@@ -148,7 +147,8 @@ class Ledger:
         rows = self._database.execute("SELECT * FROM events WHERE node = ? ORDER BY id", (node,))
         return [Event(row["at"], node, State(row["state"]), row["cause"], row["author"]) for row in rows]
 
-    def jobs(self, cluster: str) -> dict[str, IssuedJob]:
+    def jobs(self, cluster: str | None = None) -> dict[str, IssuedJob]:
+        rows = self._database.execute("SELECT * FROM jobs WHERE cluster = coalesce(?, cluster)", (cluster,))
         return {
             row["id"]: IssuedJob(
                 Job.from_dict(json.loads(row["job"])),
@@ -159,8 +159,9 @@ class Ledger:
                 JobStatus(row["status"]),
                 row["missing_since"],
                 json.loads(row["identities"]),
+                bool(row["tenant_had_root"]),
             )
-            for row in self._database.execute("SELECT * FROM jobs WHERE cluster = ?", (cluster,))
+            for row in rows
         }
 
     def save_job(self, cluster: str, issued: IssuedJob) -> None:

@@ -41,10 +41,15 @@ class Node:
     identity: dict[str, str] = field(default_factory=dict)
     admitted_in: int | None = None
     """The generation whose orders first admitted it."""
+    tenant_had_root: bool = False
+    """Since the node came to its tenant. Taking root away again does not undo what it was used for."""
 
     @property
     def needs_attention(self) -> bool:
         return self.state not in (State.ACCEPTED, State.RETIRED)
+
+    def is_foreign_to(self, cluster: str) -> bool:
+        return self.cluster != cluster and self.state is not State.RETIRED
 
     def start_over(self, reason: str) -> None:
         self.attempt += 1
@@ -70,6 +75,8 @@ class IssuedJob:
     status: JobStatus = JobStatus.OPEN
     missing_since: float | None = None
     identities: dict[str, dict[str, str]] = field(default_factory=dict)
+    tenant_had_root: bool = False
+    """When its record came in. Such a record may be forged."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from .model import Event, Node, State
 
 SIMULATED_NOTICE = "These results come from simulated hardware."
+ROOT_NOTICE = "made while a tenant had root"
 
 
 def why(node: Node) -> list[str]:
@@ -22,7 +23,7 @@ def tally(nodes: Sequence[Node]) -> str:
     return ", ".join(f"{counts[kind]} {kind}" for kind in kinds if counts[kind]) or "no nodes"
 
 
-def lines(nodes: Sequence[Node]) -> list[str]:
+def lines(nodes: Sequence[Node], title: str) -> list[str]:
     """The tally, and each node that did not simply pass."""
     width = max((len(node.name) for node in nodes), default=0)
     exceptions = [
@@ -31,7 +32,7 @@ def lines(nodes: Sequence[Node]) -> list[str]:
         if node.needs_attention or node.waiver
     ]
     notice = [SIMULATED_NOTICE] if any(node.simulated for node in nodes) else []
-    return [f"Burn-in: {tally(nodes)}.", *exceptions, *notice]
+    return [f"{title}: {tally(nodes)}.", *exceptions, *notice]
 
 
 def news(events: Sequence[Event]) -> list[str]:

@@ -80,9 +80,13 @@ class _Tick:
     def _follow_roster(self) -> None:
         known, admission = self._book.nodes(), self._snapshot["admission"]
         expected, admitted = {*self._seen, *self._campaign.inventory}, set(admission["nodes"])
-        for name in sorted(
-            expected | {name for name, node in known.items() if node.cluster == self._cluster}
-        ):
+        ours = {name for name, node in known.items() if node.cluster == self._cluster}
+        # On their way to or from another tenant, which site.yml settles.
+        moving = {
+            *self._snapshot["left"],
+            *(name for name in known if known[name].is_foreign_to(self._cluster)),
+        }
+        for name in sorted((expected | ours) - moving):
             hardware = self._seen.get(name, {}).get("hardware")
             node = self._nodes[name] = known.get(name) or Node(name, self._cluster, hardware or "")
             if name not in known:
@@ -95,6 +99,7 @@ class _Tick:
             elif node.admitted_in and node.admitted_in <= admission["generation"] and name not in admitted:
                 self._restart(node, "someone took it out of the admitted nodes")
             node.cluster, node.hardware = self._cluster, hardware or node.hardware
+            node.tenant_had_root |= self._campaign.tenant_has_root
 
     def _restart(self, node: Node, cause: str) -> None:
         if not node.state.drained:
@@ -102,10 +107,13 @@ class _Tick:
             self._book.move(node, State.INTAKE, cause)
 
     def _judge(self) -> dict[str, Judgement]:
-        evidence = defaultdict(list)
+        # Every cluster's jobs, since a node's evidence moves with it.
+        evidence, jobs = defaultdict(list), self._book.jobs()
         for _, job_id, observation in self._book.observations():
-            if job_id in self._jobs and (counted := self._as_it_counts(observation, self._jobs[job_id])):
-                evidence[self._jobs[job_id].job.criteria.profile.name].append(counted)
+            if self._nodes.keys().isdisjoint(observation.nodes):
+                continue
+            if counted := self._as_it_counts(observation, jobs[job_id]):
+                evidence[jobs[job_id].job.criteria.profile.name].append(counted)
         strictness, judgements = Strictness(self._campaign.rounds, CONFIRMATIONS), {}
         for hardware, criteria in self._campaign.criteria.items():
             alike = [name for name, node in self._nodes.items() if node.hardware == hardware]

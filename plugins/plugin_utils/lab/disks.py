@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from ...module_utils.errors import KilnError
-from . import layout
+from ..fabric import keys
+from . import fabric, layout
 from .host import run
 
 STAND_IN_TOOLS = ("all_reduce_perf", "dcgmi", "ib_write_bw", "ibstat", "nvidia-smi")
@@ -30,11 +32,15 @@ def prepare(nodes: list[layout.Node]) -> None:
         _write(upper / "etc/hosts", "127.0.0.1 localhost\n")
         _write(upper / "etc/ssh/lab_keys", login_key)
         _write(upper / "etc/ssh/sshd_config.d/lab.conf", "AuthorizedKeysFile /etc/ssh/lab_keys\n")
+        _list_adapters(upper / "opt" / layout.NAME / "adapters", fabric.adapters(node))
         if node.has_gpus:
             _install_stand_ins(upper)
             set_faults(node.name, node.faults)
     _write(layout.STATE / "known_hosts", known_hosts)
     _write(layout.SSH_CONFIG, _ssh_config(nodes))
+    _write(layout.FABRIC / "fabric.net", fabric.description(nodes))
+    os.mkfifo(layout.FABRIC_CONSOLE)
+    _write(layout.KEYS, json.dumps(keys.generate()))
 
 
 def set_faults(node: str, faults: Sequence[str]) -> None:
@@ -50,9 +56,20 @@ def set_faults(node: str, faults: Sequence[str]) -> None:
     _write(layout.FAULTS / f"{node}.json", json.dumps(values))
 
 
+def _list_adapters(folder: Path, adapters: list[fabric.Adapter]) -> None:
+    """A stand-in for /sys/class/infiniband."""
+    for adapter in adapters:
+        gid = f"fe80{adapter.guid:028x}"
+        port = folder / adapter.name / "ports/1"
+        _write(port / "gids/0", ":".join(gid[at : at + 4] for at in range(0, 32, 4)) + "\n")
+        _write(port / "link_layer", "InfiniBand\n")
+        (folder / adapter.name / "device/net" / adapter.interface).mkdir(parents=True)
+
+
 def _install_stand_ins(upper: Path) -> None:
     home = Path("opt") / layout.NAME
-    shutil.copytree(layout.STAND_INS, upper / home, ignore=shutil.ignore_patterns("__pycache__"))
+    caches = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(layout.STAND_INS, upper / home, ignore=caches, dirs_exist_ok=True)
     for tool in STAND_IN_TOOLS:
         launcher = upper / "usr/local/bin" / tool
         _write(launcher, f'#!/bin/sh\nexec python3 -S /{home}/{tool.replace("-", "_")}.py "$@"\n')

@@ -15,6 +15,7 @@ PACKAGE_OF = {
     "ip": "iproute2",
     "mmdebstrap": "mmdebstrap",
     "nc": "netcat-openbsd",
+    "openssl": "openssl",
     "setpriv": "util-linux",
     "ssh": "openssh-client",
     "systemd-nspawn": "systemd-container",

@@ -17,6 +17,10 @@ SSH_CONFIG = STATE / "ssh_config"
 LEDGER = STATE / "ledger.sqlite3"
 FAULTS = STATE / "faults"
 SHARED = STATE / "shared"
+FABRIC = STATE / "fabric"
+FABRIC_CONSOLE = FABRIC / "console"
+KEYS = STATE / "keys.json"
+SWITCH = STATE / "switch"
 CGROUPS = STATE / "cgroups"
 SUPERVISOR = STATE / "supervisor"
 LOG = STATE / "lab.log"
@@ -29,6 +33,7 @@ RELEASES = {13: "trixie", 12: "bookworm"}
 ADMIN = "ops"
 TENANT = "tenant"
 BRIDGE_ADDRESS = "192.0.2.1"
+SIMULATOR_PORT = 7070
 
 
 @dataclass(frozen=True)
@@ -47,9 +52,10 @@ def nodes() -> list[Node]:
     """The machines of the lab's inventory."""
     groups = yaml.safe_load((INVENTORY / "hosts.yml").read_text())
     return [
-        Node(name, host["ansible_host"], group == "gpu", tuple(host.get("lab_faults", ())))
-        for group, members in groups.items()
+        Node(name, host["ansible_host"], name in groups["gpu"]["hosts"], tuple(host.get("lab_faults", ())))
+        for members in groups.values()
         for name, host in members["hosts"].items()
+        if host
     ]
 
 

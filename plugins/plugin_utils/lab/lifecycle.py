@@ -91,9 +91,10 @@ def _start_supervisor(base: Path, outlive_caller: bool) -> subprocess.Popen[byte
         *("nsenter", f"--net={NAMESPACE}", "unshare", "--mount-proc", "--pid", "--fork", "--kill-child"),
         *(sys.executable, "-m", f"{__package__}.supervisor", str(base)),
     ]
-    with layout.LOG.open("wb") as log:
+    with layout.LOG.open("wb") as log, Path("/proc/self/ns/net").open("rb") as outside:
         process = subprocess.Popen(
-            argv,
+            [*argv, str(outside.fileno())],
+            pass_fds=[outside.fileno()],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

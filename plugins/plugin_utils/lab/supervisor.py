@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from . import cgroups, layout
+from . import cgroups, fabric, layout
 from .host import run
 from .image import REPOSITORY_MOUNT
 
@@ -32,6 +32,27 @@ def assemble(node: layout.Node, image: Path) -> None:
     run("ip", "-n", node.name, "address", "add", f"{node.address}/24", "dev", "eth0")
     for link in ("lo", "eth0"):
         run("ip", "-n", node.name, "link", "set", link, "up")
+    # Stand-ins for the IPoIB interfaces. They take addresses, and lead nowhere.
+    for adapter in fabric.adapters(node):
+        peer = ("peer", "name", adapter.interface, "netns", node.name)
+        run("ip", "link", "add", f"{node.name}-{adapter.interface}", "up", "type", "veth", *peer)
+
+
+def start_fabric(image: Path) -> None:
+    """The image's own ibsim, which matches the library that the nodes reach it with."""
+    run("mount", "--bind", layout.FABRIC, image / "root/mnt")
+    simulator = ("ibsim", "-r", "-l", str(layout.SIMULATOR_PORT), "-s", "/mnt/fabric.net")
+    with (layout.FABRIC / "ibsim.log").open("wb") as log:
+        # Open for writing too, or ibsim would quit when the first writer closes its console.
+        console = os.open(layout.FABRIC_CONSOLE, os.O_RDWR)
+        subprocess.Popen(["chroot", image / "root", *simulator], stdin=console, stdout=log, stderr=log)
+
+
+def start_switch(outside: int) -> None:
+    """On the loopback of the network namespace `outside`, since the control host talks to it."""
+    enter = ("nsenter", f"--net=/proc/self/fd/{outside}")
+    switch = (sys.executable, "-m", f"{__package__}.fake_switch", layout.SWITCH)
+    subprocess.Popen([*enter, *switch], pass_fds=[outside])
 
 
 def boot(node: layout.Node, image: Path, groups: list[Path]) -> subprocess.Popen[bytes]:
@@ -53,9 +74,11 @@ def boot(node: layout.Node, image: Path, groups: list[Path]) -> subprocess.Popen
     )
 
 
-def main(image: Path) -> None:
+def main(image: Path, outside: int) -> None:
     groups = cgroups.create()
     wire_bridge()
+    start_fabric(image)
+    start_switch(outside)
     running = {}
     for node in layout.nodes():
         assemble(node, image)
@@ -74,4 +97,4 @@ def main(image: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), int(sys.argv[2]))

@@ -4,12 +4,13 @@
     path: "{{ roster_current.spool }}"
     state: present
   register: __gate_spool
-  delegate_to: "{{ groups.slurm_controller[0] }}"
-  run_once: true
+  when: "'slurm_controller' in group_names"
 
 - name: Check that this node shares the controller's spool
   kiln.cluster.spool:
     path: "{{ roster_current.spool }}"
     state: shared
-    id: "{{ __gate_spool.id }}"
-  when: "'gpu' in group_names and __gate_spool.id != ''"
+    id: "{{ _gate_spool_id }}"
+  vars:
+    _gate_spool_id: "{{ hostvars[tenants_host.controller].__gate_spool.id | default('') }}"
+  when: "'gpu' in group_names and _gate_spool_id != ''"

@@ -1,9 +1,12 @@
 ---
-# What a freshly installed server has.
+# What a freshly installed server has, and the fabric simulator with its client library.
 _lab_base_packages:
   - dbus
+  - ibsim-utils
   - iproute2
   - kmod
+  - libumad2sim0
+  - netplan.io
   - openssh-server
   - procps
   - python3
@@ -15,9 +18,12 @@ _lab_base_packages:
 # What the local repository offers, with dependencies. The roles do the installing.
 _lab_offered_packages:
   - chrony
+  - infiniband-diags
   - libpmix-dev
   - mariadb-server
   - munge
+  - network-manager
+  - opensm
   - slurm-client
   - slurmctld
   - slurmd

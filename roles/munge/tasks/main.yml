@@ -6,10 +6,8 @@
     policy_rc_d: 101
   register: __munge_installed
 
-- name: Use a generated key
-  when: munge_key == ""
-  delegate_to: "{{ groups.slurm_controller[0] }}"
-  run_once: true
+- name: Use a key that the tenant's controller generates
+  when: munge_key == "" and 'slurm_controller' in group_names
   no_log: true
   block:
     - name: Generate the key, if there is none
@@ -29,14 +27,16 @@
 
 - name: Install the key
   ansible.builtin.copy:
-    content: "{{ munge_key or __munge_read.content | b64decode }}"
+    content: "{{ munge_key or hostvars[tenants_host.controller].__munge_read.content | b64decode }}"
     dest: /etc/munge/munge.key
     owner: munge
     group: munge
     mode: "0400"
   diff: false
   no_log: true
-  when: not (ansible_check_mode and (__munge_installed is changed or __munge_generated is changed))
+  when: >-
+    not ansible_check_mode
+    or not (__munge_installed is changed or hostvars[tenants_host.controller].__munge_generated is changed)
 
 - name: Run munge
   kiln.cluster.daemon:

@@ -1,12 +1,8 @@
 ---
 argument_specs:
   main:
-    short_description: Publish the cluster's hosts on the controller, for the other roles and for the gate
+    short_description: Publish each tenant's hosts on its controller, for the other roles and for the gate
     options:
-      kiln_cluster:
-        description: Slurm's name for the cluster. It cannot be changed later.
-        type: str
-        default: kiln
       kiln_hardware:
         description: The hardware profile. Every GPU node needs one, and they may differ.
         type: str
@@ -18,10 +14,6 @@ argument_specs:
           The IPv4 address at which the other hosts reach this one. Without it, `ansible_host` if the host
           holds that address, or else the address of its default route.
         type: str
-      kiln_spool:
-        description: Where burn-in jobs publish evidence, on storage that the controller and GPU nodes share.
-        type: str
-        default: /data/kiln
       roster_resources:
         description: What to tell Slurm about a GPU node, in place of what is found on it.
         type: dict

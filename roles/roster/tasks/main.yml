@@ -4,15 +4,17 @@
   register: __roster_found
   when: "'gpu' in group_names"
 
-- name: Publish the roster on the controller
+- name: Publish the tenant's roster on its controller
   kiln.cluster.roster:
-    cluster: "{{ kiln_cluster }}"
-    spool: "{{ kiln_spool }}"
   register: __roster_published
-  delegate_to: "{{ groups.slurm_controller[0] }}"
-  run_once: true
+  when: "'slurm_controller' in group_names"
 
-- name: Share the roster with the other roles
-  ansible.builtin.set_fact:
-    roster_current: "{{ __roster_published.roster }}"
+- name: Require the tenant's controller
+  ansible.builtin.fail:
+    msg: The Slurm controller {{ tenants_host.controller }} failed above. Mend that, and run site.yml again.
+  when: tenants_host.controller not in ansible_play_hosts
+
+- name: Let burn-in records follow the nodes that moved
+  kiln.cluster.gate_follow:
+    ledger: "{{ kiln_ledger | default(omit) }}"
   run_once: true

@@ -28,13 +28,13 @@
   register: __slurm_policy
   changed_when: false
   check_mode: false
-  delegate_to: "{{ groups.slurm_controller[0] }}"
-  run_once: true
+  when: _slurm_is_controller
 
-- name: Note Slurm's version
+- name: Require the controller, and note its version of Slurm
   ansible.builtin.set_fact:
-    __slurm_version: "{{ __slurm_policy.stdout | kiln.cluster.slurm_version(oldest=_slurm_oldest_version) }}"
-  run_once: true
+    __slurm_version: >-
+      {{ (_slurm_controller.__slurm_policy.stdout | default(undef(_slurm_controller_failed)))
+         | kiln.cluster.slurm_version(oldest=_slurm_oldest_version) }}
 
 # `srun --mpi=list` shows pmix without it, but the plugin cannot load the library.
 - name: Install the link to PMIx that older Slurm looks for

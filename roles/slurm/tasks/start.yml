@@ -10,22 +10,21 @@
 - name: Run slurmctld
   kiln.cluster.daemon:
     name: slurmctld
-    files: [/etc/slurm/slurm.conf, /etc/slurm/gres.conf, /etc/slurm/cgroup.conf]
+    files: [/etc/slurm/slurm.conf, /etc/slurm/gres.conf, /etc/slurm/cgroup.conf, /etc/slurm/topology.conf]
     then: "{{ ['scontrol', 'reconfigure'] if _slurm_can_reconfigure else ['sinfo'] }}"
   when: _slurm_is_controller
 
 - name: Require the controller, from which slurmd gets its configuration
-  ansible.builtin.assert:
-    that: groups.slurm_controller[0] in ansible_play_hosts
-    fail_msg: The Slurm controller failed above. Mend that, and run site.yml again.
-    quiet: true
-  run_once: true
+  ansible.builtin.fail:
+    msg: "{{ _slurm_controller_failed }}"
+  when: tenants_host.controller not in ansible_play_hosts
 
 - name: Run slurmd
   kiln.cluster.daemon:
     name: slurmd
     files: [/etc/systemd/system/slurmd.service.d/kiln.conf]
-    fetches: "{{ '' if _slurm_can_reconfigure else __slurm_files | to_json(sort_keys=true) | hash('sha256') }}"
+    fetches: >-
+      {{ '' if _slurm_can_reconfigure else _slurm_controller.__slurm_files | to_json(sort_keys=true) | hash('sha256') }}
   when: _slurm_is_gpu_node
 
 - name: Wait until the controller has heard from this node

@@ -5,6 +5,8 @@ _slurm_packages:
   login: [slurm-client]
   gpu: [slurm-client, slurmd]
 
+_slurm_controller: "{{ hostvars[tenants_host.controller] }}"
+_slurm_controller_failed: The Slurm controller {{ tenants_host.controller }} failed above. Mend that, and run site.yml again.
 _slurm_is_controller: "{{ 'slurm_controller' in group_names }}"
 _slurm_is_gpu_node: "{{ 'gpu' in group_names }}"
 # From 23.11 a reconfigure tells every slurmd of new nodes. Before that, each must restart.

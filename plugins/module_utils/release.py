@@ -1,0 +1,48 @@
+"""Takes hosts that are moving to another tenant out of this controller's cluster."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import controller, enforcement, partitions, slurm
+from .controller import Admission
+from .roster import SECTIONS
+
+_WORKING = {"allocated", "mixed", "completing"}
+
+
+def release(leaving: list[str], check_mode: bool) -> dict[str, Any]:
+    """`busy` are those that still run a job. `holding` adds the nodes that tenants may still use."""
+    roster = controller.read_roster()
+    ours = {*roster["nodes"], *roster["services"]} & set(leaving) if roster else set()
+    idle = ours - _busy(ours)
+    if idle and not check_mode:
+        with controller.lock():
+            _stop_admitting(idle, set(roster["nodes"]))
+            idle -= _busy(idle)
+            controller.write_roster(_without(controller.read_roster(), idle))
+    busy = ours - idle
+    holding = busy | (set(Admission.read().nodes) - idle)
+    return {"changed": bool(idle), "released": sorted(idle), "busy": sorted(busy), "holding": sorted(holding)}
+
+
+def _busy(names: set[str]) -> set[str]:
+    nodes = slurm.nodes() if names else {}
+    return {name for name in names & set(nodes) if nodes[name].flags & _WORKING}
+
+
+def _stop_admitting(names: set[str], gpu_nodes: set[str]) -> None:
+    admission = Admission.read()
+    if names & set(admission.nodes):
+        tenant_partitions = partitions.gated(gpu_nodes, slurm.nodes())
+        admission.nodes = sorted(set(admission.nodes) - names)
+        admission.write()
+        enforcement.set_membership(tenant_partitions, set(admission.nodes))
+
+
+def _without(roster: dict[str, Any], names: set[str]) -> dict[str, Any]:
+    kept = {
+        section: {name: entry for name, entry in roster[section].items() if name not in names}
+        for section in SECTIONS
+    }
+    return {**roster, **kept, "left": sorted({*roster["left"], *names})}

@@ -1,0 +1,13 @@
+---
+DOCUMENTATION:
+  module: intake
+  short_description: Pin the GUIDs of new hosts, and decide which hosts may change tenants
+  description:
+    - Works from what the other tasks of the role C(kiln.cluster.intake) found. Contacts no host.
+  options:
+    evict:
+      description: Nodes to move whether or not their old tenant's controller has let them go.
+      type: list
+      elements: str
+      default: []
+  author: The Kiln authors

@@ -1,0 +1,46 @@
+"""Sets partitions through UFM, and believes the ports, not UFM, that they are in force."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from ansible.module_utils.parsing.convert_bool import boolean
+
+from ...module_utils.errors import KilnError
+from ...module_utils.fabric.partition import Partition
+from .ufm import Ufm
+
+
+def client(settings: dict[str, Any]) -> Ufm:
+    known = inspect.signature(Ufm).parameters
+    if "url" not in settings or settings.keys() - known:
+        raise KilnError(f"ib_partitions_ufm needs a url, and takes only: {', '.join(known)}.")
+    try:
+        verify, timeout = boolean(settings.get("verify", True)), float(settings.get("timeout", 60))
+    except (TypeError, ValueError):
+        raise KilnError(
+            "In ib_partitions_ufm, verify is true or false, and timeout a number of seconds."
+        ) from None
+    texts = {name: str(value) for name, value in settings.items() if name not in ("verify", "timeout")}
+    return Ufm(**texts, verify=verify, timeout=timeout)
+
+
+def apply(
+    ufm: Ufm, wanted: list[Partition], read_back: Callable[[], dict[str, Any]], check_mode: bool
+) -> dict[str, Any]:
+    """`read_back` looks at the fabric from UFM's host, and says under `wrong` where it disagrees."""
+    pkeys = {partition.pkey for partition in wanted}
+    before = {each.pkey: Partition(each.name, each.pkey) for each in wanted}
+    before.update({each.pkey: each for each in ufm.partitions() if each.pkey in pkeys})
+    changes = ufm.converge(wanted, check_mode)
+    seen = read_back()
+    if (wrong := seen.pop("wrong")) and not check_mode:
+        if changes:
+            ufm.converge(list(before.values()))
+        outcome = "The tenants' partitions from before are back" if changes else "Nothing was changed"
+        raise KilnError(
+            f"UFM shows the partitions, but {wrong}. {outcome}. See UFM's events, and run this again."
+        )
+    return {**seen, "changed": bool(changes), "changes": changes}

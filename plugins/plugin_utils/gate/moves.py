@@ -1,0 +1,47 @@
+"""Lets a node's record follow it to another tenant."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+
+from ..hosts import node_name
+from ..tenants.model import Site
+from .ledger import Ledger, operator
+from .model import Node, State
+
+
+def due(book: Ledger, site: Site, rosters: Mapping[str, Collection[str]]) -> list[tuple[Node, str]]:
+    """`rosters` has the nodes of each cluster that this run set up. Returns who must move, and where to."""
+    nodes = book.nodes()
+    moves = []
+    for name, listed in rosters.items():
+        # An old tenant that the inventory does not know may be another site's, sharing this ledger by mistake.
+        ours = book.generations(name)[0] > 0
+        for node in map(nodes.get, map(node_name, site.tenants[name].gpu_hosts)):
+            if (
+                node
+                and node.name in listed
+                and node.cluster != name
+                and (ours or node.cluster in site.tenants)
+            ):
+                moves.append((node, name))
+    return moves
+
+
+def move(book: Ledger, site: Site, node: Node, to: str) -> None:
+    old = site.tenants.get(node.cluster)
+    cause, state = f"moved from {node.cluster} to {to}", node.state
+    if (node.tenant_had_root or old is None or old.has_root) and not state.drained:
+        cause += f"; {node.cluster} {'had' if node.tenant_had_root or old else 'may have had'} root on it"
+        node.start_over(cause)
+        state = State.INTAKE
+    node.cluster, node.admitted_in, node.tenant_had_root = to, None, site.tenants[to].has_root
+    book.move(node, state, cause, operator())
+
+
+def note_root(book: Ledger, site: Site) -> None:
+    """Now, since a campaign that is running has read the inventory of before."""
+    for node in book.nodes().values():
+        if node.cluster in site.tenants and site.tenants[node.cluster].has_root and not node.tenant_had_root:
+            node.tenant_had_root = True
+            book.save(node)

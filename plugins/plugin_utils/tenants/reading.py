@@ -1,0 +1,221 @@
+"""Reads the site from an inventory, and refuses one in which tenants would not be apart."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.plugins.inventory import detect_range, expand_hostname_range
+
+from ...module_utils.errors import KilnError
+from ...module_utils.fabric.numbers import hex16, hex64
+from .. import profiles
+from ..action import plain
+from ..hosts import Groups, cluster_hosts, node_name, site_hosts
+from ..wording import some
+from . import addresses, fields
+from .model import Addresses, Site, Storage, Tenant
+
+Variables = Mapping[str, Mapping[str, Any]]
+
+SITE_WIDE = (
+    *("kiln_tenants", "kiln_shared_storage", "kiln_cluster", "kiln_spool", "kiln_hardware_profiles"),
+    "kiln_ipoib_mtu",
+)
+PER_HOST = (
+    *("kiln_guids", "kiln_host_number", "kiln_ipoib_adapters", "kiln_hardware", "kiln_address"),
+    "ansible_host",
+)
+SOLE_TENANTS_PKEY = 0x0001
+
+
+class SiteError(KilnError):
+    def __init__(self, problems: list[str]) -> None:
+        super().__init__("\n- ".join(["The tenants cannot be set up as declared:", *problems]))
+        self.problems = problems
+
+
+def site_of(task_vars: Mapping[str, Any]) -> Site:
+    groups, hostvars = task_vars["groups"], task_vars["hostvars"]
+    hosts = site_hosts(groups)
+    variables = {host: resolved(hostvars[host], PER_HOST) for host in hosts}
+    for host in hosts[:1]:
+        # Unlike an address, these cannot wait for facts: without them there would be a single tenant.
+        own = hostvars[host]
+        variables[host].update({name: plain(own[name]) for name in SITE_WIDE if name in own})
+    return read(plain(groups), variables)
+
+
+def resolved(variables: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    values = {}
+    for name in names:
+        with suppress(AnsibleError, KeyError):
+            values[name] = plain(variables[name])
+    return values
+
+
+def read(groups: Groups, variables: Variables) -> Site:
+    """`variables` has every host, and the site-wide ones are those of the first."""
+    reader = _Reader(groups, variables)
+    site = reader.site()
+    if reader.problems:
+        raise SiteError(reader.problems)
+    return site
+
+
+class _Reader:
+    def __init__(self, groups: Groups, variables: Variables) -> None:
+        self._groups, self._variables = groups, variables
+        self._settings = next(iter(variables.values()), {})
+        self._hosts = cluster_hosts(groups)
+        self._managers = list(groups.get("subnet_manager", ()))
+        self._by_name = {name: host for host in self._hosts for name in (node_name(host), host)}
+        self.problems: list[str] = []
+
+    def site(self) -> Site:
+        tenants = self._tenants()
+        storage, guids = self._storage(), self._declared_guids()
+        planned: dict[str, Addresses] = {}
+        self.problems += [*self._strays(tenants), *_clashes(tenants, storage, guids)]
+        self.problems += addresses.overlaps(tenants)
+        for tenant in tenants:
+            if tenant.hosts and (tenant.subnet or tenant.ipoib_subnet):
+                planned.update(addresses.plan(tenant, self._variables, self._adapters(tenant), self.problems))
+        mtu = int(self._settings.get("kiln_ipoib_mtu", Site.ipoib_mtu))
+        return Site({each.name: each for each in tenants}, self._managers, storage, guids, planned, mtu)
+
+    def _tenants(self) -> list[Tenant]:
+        spool = self._settings.get("kiln_spool", "/data/kiln")
+        declared = self._settings.get("kiln_tenants")
+        if not declared:
+            name = self._settings.get("kiln_cluster", "kiln")
+            return [self._tenant(name, {}, spool, alone=True)] if self._hosts else []
+        if not isinstance(declared, dict):
+            raise SiteError(["kiln_tenants must be a mapping from each tenant's name to its settings."])
+        # Each has a spool of its own, since tenants may share a file system.
+        return [
+            self._tenant(str(name), given or {}, f"{spool}-{name}", alone=len(declared) == 1)
+            for name, given in declared.items()
+        ]
+
+    def _tenant(self, name: str, given: Any, spool: str, alone: bool) -> Tenant:
+        where = f"kiln_tenants.{name}" if self._settings.get("kiln_tenants") else f"The cluster {name}"
+        if not fields.NAME.fullmatch(name) or name in fields.RESERVED_NAMES:
+            self.problems.append(
+                f"{name!r} cannot name a tenant. Use up to 40 lower-case letters, digits and underscores, "
+                f"and neither {' nor '.join(fields.RESERVED_NAMES)}."
+            )
+        values = fields.read(where, given, fields.TENANT, self.problems)
+        stated = given if isinstance(given, dict) else fields.TENANT
+        if self._managers and "pkey" not in stated:
+            values["pkey"] = SOLE_TENANTS_PKEY if alone else None
+            if not alone:
+                self.problems.append(f"{where} needs a pkey, such as 0x0101.")
+        if "subnet" in stated and "vlan" not in stated:
+            self.problems.append(f"{where} has a subnet, and needs a vlan to put it on.")
+        everyone = self._hosts if alone and "nodes" not in stated else []
+        hosts = self._members(where, values.pop("nodes", everyone))
+        controllers, gpu_hosts = (self._among(group, hosts) for group in ("slurm_controller", "gpu"))
+        if len(controllers) != 1:
+            self.problems.append(
+                f"{where} must have one host of the group slurm_controller, not {some(controllers) or 'none'}. "
+                "Each tenant of kiln_tenants has a Slurm cluster of its own."
+            )
+        if not gpu_hosts:
+            self.problems.append(f"{where} has no host of the group gpu. Give it one, or remove the tenant.")
+        return Tenant(name, hosts, gpu_hosts, next(iter(controllers), ""), spool, **values)
+
+    def _among(self, group: str, hosts: list[str]) -> list[str]:
+        members = set(self._groups.get(group, ()))
+        return [host for host in hosts if host in members]
+
+    def _members(self, where: str, entries: list[str]) -> list[str]:
+        named = [name for entry in entries for name in self._expand(entry)]
+        if unknown := [name for name in named if name not in self._by_name]:
+            self.problems.append(
+                f"{where}.nodes names {some(unknown)}, which the groups gpu, login and slurm_controller do "
+                "not have. List their hosts, groups of them, or ranges such as gpu[001:064]."
+            )
+        return list(dict.fromkeys(self._by_name[name] for name in named if name in self._by_name))
+
+    def _expand(self, entry: str) -> Sequence[str]:
+        if entry in self._groups and entry not in self._by_name:
+            return self._groups[entry]
+        with suppress(AnsibleError, ValueError):
+            if detect_range(entry):
+                return expand_hostname_range(entry) or [entry]
+        return [entry]
+
+    def _strays(self, tenants: list[Tenant]) -> Iterator[str]:
+        placed = {host for tenant in tenants for host in tenant.hosts}
+        if strays := [host for host in self._hosts if host not in placed]:
+            yield f"No tenant has {some(strays)}. Add them to one; unsold nodes go to a tenant of your own."
+        if shared := [host for host in self._managers if host in self._by_name]:
+            yield (
+                f"{some(shared)} cannot be a subnet manager and part of a Slurm cluster: the fabric's keys "
+                "would lie on a tenant's machine. Give the subnet manager a host of its own."
+            )
+
+    def _storage(self) -> Storage | None:
+        if not (given := self._settings.get("kiln_shared_storage")):
+            return None
+        before = len(self.problems)
+        values = fields.read("kiln_shared_storage", given, fields.STORAGE, self.problems)
+        if values.get("pkey") and values.get("guids"):
+            return Storage(**values)
+        if len(self.problems) == before:
+            self.problems.append("kiln_shared_storage needs a pkey, and the guids of the servers' ports.")
+        return None
+
+    def _declared_guids(self) -> dict[str, frozenset[int]]:
+        declared = {}
+        for host, values in self._variables.items():
+            try:
+                if "kiln_guids" in values:
+                    declared[host] = fields.guids(values["kiln_guids"])
+            except ValueError as error:
+                self.problems.append(f"{host}: kiln_guids: {error}")
+        return declared
+
+    def _adapters(self, tenant: Tenant) -> dict[str, Sequence[str]]:
+        hardware = profiles.load(self._settings.get("kiln_hardware_profiles", {}))
+        rails = {
+            host: hardware.get(self._variables[host].get("kiln_hardware", "")) for host in tenant.gpu_hosts
+        }
+        return {
+            host: self._variables[host].get("kiln_ipoib_adapters", getattr(rails.get(host), "rails", ()))
+            for host in tenant.hosts
+        }
+
+
+def _clashes(
+    tenants: list[Tenant], storage: Storage | None, guids: Mapping[str, frozenset[int]]
+) -> Iterator[str]:
+    pkeys = [(hex16(each.pkey), each.name) for each in tenants if each.pkey]
+    ports = [(hex64(guid), host) for host, own in guids.items() for guid in sorted(own)]
+    if storage:
+        pkeys.append((hex16(storage.pkey), "the shared storage"))
+        ports += [(hex64(guid), "the shared storage") for guid in sorted(storage.guids)]
+    for shared, owners in _shared(pkeys):
+        yield f"{owners} have the PKey {shared}: only its low 15 bits count. Give each its own."
+    for shared, owners in _shared((str(each.vlan), each.name) for each in tenants if each.vlan):
+        yield f"{owners} have the VLAN {shared}. Give each its own."
+    for shared, owners in _shared((host, each.name) for each in tenants for host in each.hosts):
+        yield f"{owners} have {shared}. A host belongs to one tenant."
+    for shared, owners in _shared(ports):
+        yield f"{owners} have the GUID {shared}. A port belongs to one host."
+
+
+def _shared(claims: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """What has several owners, and who they are; one line for each set of owners."""
+    owners: dict[Hashable, list[str]] = defaultdict(list)
+    for thing, owner in claims:
+        owners[thing].append(owner)
+    things = defaultdict(list)
+    for claimed, names in owners.items():
+        if len(names) > 1:
+            things[" and ".join(names[:2]) if len(names) == 2 else some(names)].append(str(claimed))
+    return ((some(each), names) for names, each in things.items())

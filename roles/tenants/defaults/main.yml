@@ -1,0 +1,6 @@
+---
+kiln_tenants: {}  # noqa: var-naming[no-role-prefix] - site-wide
+kiln_cluster: kiln  # noqa: var-naming[no-role-prefix] - site-wide
+kiln_spool: /data/kiln  # noqa: var-naming[no-role-prefix] - site-wide
+kiln_ipoib_mtu: 2048  # noqa: var-naming[no-role-prefix] - site-wide
+kiln_adapters_path: /sys/class/infiniband  # noqa: var-naming[no-role-prefix] - site-wide
