@@ -15,7 +15,8 @@ def ports(config="running"):
 
 
 def run_alone(*options):
-    done = lab.playbook("site.yml", "--tags", "vlan", "--limit", "localhost", *options)
+    """Ansible refuses a limit without a host of the inventory, so localhost is made one."""
+    done = lab.playbook("site.yml", "--tags", "vlan", "-i", "localhost,", "--limit", "localhost", *options)
     assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
     return done.stdout + done.stderr
 
