@@ -78,7 +78,7 @@ class Change:
         self.enter("reverting")
         with self._noting_failure():
             self.before.write()
-        for command in self._removals():
+        for command in self._removals(kernel.interfaces()):
             commands.succeeds(*command)
         for name, profiles in self.profiles.items():
             with self._noting_failure():
@@ -86,7 +86,7 @@ class Change:
         self.unrestored += _settle(self._repair)
         self.enter("reverted")
 
-    def _removals(self) -> Iterator[kernel.Command]:
+    def _removals(self, live: kernel.Interfaces) -> Iterator[kernel.Command]:
         """Of what the change added."""
         kept = [
             link
@@ -94,11 +94,11 @@ class Change:
             if (was := self.interfaces.get(link.name)) and was.parent == link.parent
             if link.address in was.addresses
         ]
-        return kernel.removals(self.after.links, kept, kernel.interfaces())
+        return kernel.removals(self.after.links, kept, live)
 
     def _repair(self) -> list[str]:
         live = kernel.interfaces()
-        due = list(kernel.repairs(self.interfaces, live))
+        due = [*self._removals(live), *kernel.repairs(self.interfaces, live)]
         for command in due:
             commands.succeeds(*command)
         gone = [f"{name} does not exist" for name in self.interfaces if name not in live]

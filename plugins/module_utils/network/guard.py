@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import io
 import sys
+import time
 import zipfile
 from pathlib import Path
 
@@ -33,8 +34,10 @@ def arm(token: str, seconds: int) -> None:
     files.replace(unit, AT_BOOT.format(command=" ".join(_argv("rebooted", token))).encode())
     wanted.parent.mkdir(mode=0o755, exist_ok=True)
     wanted.symlink_to(unit)
-    timer = (f"--on-active={seconds}", "--timer-property=AccuracySec=1s")
-    commands.run(*_systemd_run("expired", token), *timer, *_argv("expired", token))
+    # Whichever comes first: each reload of systemd restarts the one, and the clock may be set back.
+    due = (f"--on-active={seconds}", f"--on-calendar=@{int(time.time()) + seconds}")
+    timer = (*_systemd_run("expired", token), *due, "--timer-property=AccuracySec=1s")
+    commands.run(*timer, *_argv("expired", token))
 
 
 def disarm(token: str) -> None:

@@ -46,7 +46,7 @@ class Netplan:
         with _scratch_root() as root:
             for path, text in rendered.items():
                 files.replace(root / "etc/netplan" / Path(path).name, text.encode(), 0o600)
-            # Even with another root, netplan would have the running systemd and udev reload.
+            # Even for another root, netplan would have the running systemd reload, and rerun generators.
             commands.run("netplan", "generate", "--root-dir", str(root), SYSTEMD_OFFLINE="1")
 
     def profiles(self, interfaces: list[str]) -> list[str]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import uuid
 from pathlib import Path
 
-from ..errors import KilnError
 from . import commands
 from .kernel import Interfaces
 from .link import HEADER, Link
@@ -37,7 +36,7 @@ class NetworkManager:
 
     def profiles(self, interfaces: list[str]) -> list[str]:
         if not self.in_use():
-            raise KilnError("NetworkManager is not running. Start it, or choose another back end.")
+            return []
         listed = commands.run("nmcli", "--get-values", "UUID,DEVICE", "connection", "show", "--active")
         pairs = (line.partition(":") for line in listed.splitlines())
         return [profile for profile, _, device in pairs if device in interfaces]
@@ -46,7 +45,9 @@ class NetworkManager:
         return [_uuid(link) for link in links]
 
     def activate(self, profiles: list[str]) -> None:
-        commands.run("nmcli", "connection", "reload")
+        # A host that has left NetworkManager only loses the files.
+        if profiles or self.in_use():
+            commands.run("nmcli", "connection", "reload")
         for profile in profiles:
             commands.run("nmcli", "--wait", "30", "connection", "up", "uuid", profile)
 
