@@ -18,15 +18,19 @@ check: .venv/installed-dev  ## Lint, types and unit tests. Needs no root.
 	$(BIN)/ansible-lint --offline
 	$(BIN)/pytest -q
 
-test: check lab-tools  ## All that, and the Molecule scenario on the lab.
+test: check lab-tools  ## All that, real OpenSM on the fabric simulator, and the Molecule scenario on the lab.
+	$(BIN)/pytest -q tests/fabric
 	$(BIN)/molecule test
 
-test-long: lab-tools  ## The scenario on Debian 12, then the demo from an installed wheel, whole and interrupted.
-	KILN_LAB_DEBIAN=12 $(BIN)/molecule test
+test-long: lab-tools  ## More of each, the scenario on Debian 12, the benchmark, and the demo from a wheel.
+	KILN_LONG=1 $(BIN)/pytest -q tests/fabric
+	KILN_LONG=1 KILN_LAB_DEBIAN=12 $(BIN)/molecule test
+	PYTHONPATH=tests $(BIN)/python tests/benchmarks/fabric_audit.py
 	$(BIN)/pytest -v tests/long
 
 lab-tools: .venv/installed-dev
 	$(BIN)/kiln lab prepare
+	tools/install_simulator.sh
 
 format: .venv/installed-dev
 	$(BIN)/ruff check --fix --quiet --exit-zero

@@ -20,7 +20,8 @@
 # A host that changes tenants goes through these plays in order: out of its old Slurm cluster, off the old
 # networks and onto the new ones, and only then into its new cluster.
 - name: Take the hosts in
-  hosts: slurm_controller:login:gpu:subnet_manager
+  # Subnet managers first: a task that runs once takes its variables from the first host.
+  hosts: subnet_manager:slurm_controller:login:gpu
   become: true
   gather_facts: false
   pre_tasks:
@@ -50,8 +51,7 @@
   tags: [vlan]
   roles:
     - role: kiln.cluster.vlan_switches
-      vlan_switches_hold: >-
-        {{ tenants_of | map('extract', hostvars, 'intake_held') | select('defined') | first | default(tenants_of | list) }}
+      vlan_switches_hold: "{{ intake_held | default(tenants_of | list) }}"
   post_tasks:
     - name: Tell the rosters that new hosts may join
       ansible.builtin.set_fact:

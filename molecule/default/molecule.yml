@@ -1,5 +1,5 @@
 ---
-# One lab serves every test. gpu06 is held back here, and joins the running cluster during verify.
+# One lab serves every test. gpu04 is held back here, and joins the running cluster during verify.
 prerun: false
 
 ansible:
@@ -15,7 +15,7 @@ ansible:
     args:
       ansible_playbook:
         - --inventory=${MOLECULE_PROJECT_DIRECTORY}/inventories/lab
-        - --limit=all,localhost,!gpu06
+        - --limit=all,localhost,!gpu04
 
 verifier:
   name: testinfra

@@ -10,7 +10,7 @@ from ..plugin_utils.action import KilnAction, Result, plain
 from ..plugin_utils.audit import archive, render, sources
 from ..plugin_utils.audit.judge import judge
 from ..plugin_utils.audit.report import MAY_FAIL
-from ..plugin_utils.tenants.reading import site_of
+from ..plugin_utils.tenants.variables import site_of
 from ..plugin_utils.wording import some
 
 

@@ -14,7 +14,7 @@ from ..plugin_utils.action import KilnAction, Result
 from ..plugin_utils.gate import handoff, ledger
 from ..plugin_utils.gate.campaign import BURN_IN_PROFILES, DEFAULT_PROFILE, Campaign, unprovable
 from ..plugin_utils.hosts import node_name
-from ..plugin_utils.tenants.reading import site_of
+from ..plugin_utils.tenants.variables import site_of
 
 TICKS_PER_BATCH = 20
 
@@ -56,6 +56,7 @@ class ActionModule(KilnAction):
             deadlines=args["deadlines"],
             site_profiles=args["hardware_profiles"],
             inventory=[node_name(host) for host in hosts],
+            tenant=tenant.name,
             tenant_has_root=tenant.has_root,
             adopt=args["adopt"].strip(),
             author=ledger.operator(),

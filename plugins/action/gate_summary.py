@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from ..plugin_utils.action import KilnAction, Result
 from ..plugin_utils.gate import ledger, summary
 from ..plugin_utils.hosts import node_name
-from ..plugin_utils.tenants.reading import site_of
+from ..plugin_utils.tenants.variables import site_of
 from ..plugin_utils.wording import some
 
 

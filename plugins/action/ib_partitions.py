@@ -10,7 +10,7 @@ from ..plugin_utils.action import KilnAction, Result, plain
 from ..plugin_utils.fabric import intent, ufm_partitions
 from ..plugin_utils.hosts import node_name
 from ..plugin_utils.tenants.model import Site
-from ..plugin_utils.tenants.reading import site_of
+from ..plugin_utils.tenants.variables import site_of
 
 
 class ActionModule(KilnAction):
@@ -21,7 +21,8 @@ class ActionModule(KilnAction):
     }
 
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> Result:
-        site, pinned = site_of(task_vars), plain(task_vars.get("intake_register"))
+        site, control = site_of(task_vars), task_vars["hostvars"]["localhost"]
+        pinned = plain(control.get("intake_register"))
         if not pinned:
             raise KilnError("No GUIDs are known in this run. Run the role intake first, as site.yml does.")
         wanted, manager = intent.partitions(site, pinned), plain(task_vars["subnet_manager_here"])
@@ -45,7 +46,7 @@ class ActionModule(KilnAction):
         else:
             reply = on_host(args["step"])
         if "ports" in reply:
-            reply["cabling"] = cabling(site, pinned, reply.pop("ports"), plain(task_vars["intake_adapters"]))
+            reply["cabling"] = cabling(site, pinned, reply.pop("ports"), plain(control["intake_adapters"]))
         return reply
 
 

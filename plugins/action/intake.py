@@ -8,7 +8,7 @@ from ..module_utils.fabric import numbers, register
 from ..plugin_utils.action import KilnAction, Result, plain
 from ..plugin_utils.hosts import node_name
 from ..plugin_utils.tenants import intake
-from ..plugin_utils.tenants.reading import site_of
+from ..plugin_utils.tenants.variables import site_of
 from ..plugin_utils.wording import one_line
 
 

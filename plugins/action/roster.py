@@ -54,7 +54,7 @@ def unconfined(tenant: dict[str, Any], task_vars: dict[str, Any]) -> list[str]:
     fabric_done = not managers or any("ib_partitions_cabling" in hostvars[host] for host in managers)
     control = hostvars["localhost"]
     switches_done = "vlan_switches_declared" not in control or "__site_switches_set" in control
-    held: list[str] = task_vars.get("intake_held", tenant["hosts"])
+    held: list[str] = control.get("intake_held", tenant["hosts"])
     return held if fabric_done and switches_done else list(tenant["hosts"])
 
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from ..plugin_utils.action import KilnAction, Result
 from ..plugin_utils.tenants.model import Addresses, Site
-from ..plugin_utils.tenants.reading import site_of
+from ..plugin_utils.tenants.variables import site_of
 
 
 class ActionModule(KilnAction):

@@ -65,9 +65,9 @@ class Step:
             self._before != self._text or register.read() != self._params["register"]
         ):
             raise KilnError(
-                f"The partitions must change, but the subnet manager {', '.join(self._params['absent'])} is out "
-                "of reach, and would bring the old ones back on taking over. Mend it, or switch it off for "
-                "good and take it out of the group subnet_manager."
+                f"The partitions must change, but the subnet manager {', '.join(self._params['absent'])} is "
+                "out of reach, and would bring the old ones back on taking over. Mend it, or switch it off "
+                "for good and take it out of the group subnet_manager."
             )
         if self._manager.kind == "ufm":
             return {}

@@ -18,10 +18,11 @@ from .fabric import keys
 from .hosts import Groups, node_name, site_hosts
 from .paths import COLLECTION
 from .tenants import reading
+from .tenants import variables as tenant_variables
 from .tenants.model import Site
 from .wording import some, suggestion
 
-PER_HOST = (*reading.PER_HOST, "kiln_adapters_path")
+PER_HOST = (*tenant_variables.PER_HOST, "kiln_adapters_path")
 KINDS = {"str": "text", "int": "a whole number", "float": "a number", "bool": "true or false"}
 KINDS |= {"list": "a list", "dict": "a mapping"}
 _NODE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9-]*(?:\.[A-Za-z0-9-]+)*")
@@ -138,7 +139,7 @@ def _site_problems(
 def _limit_problems(site: Site, in_run: set[str]) -> Iterator[str]:
     for tenant in site.tenants.values():
         if tenant.controller not in in_run and in_run.intersection(tenant.hosts):
-            yield f"--limit leaves out the Slurm controller of {tenant.name}. Add `,{tenant.controller}` to it."
+            yield f"--limit leaves out the controller of {tenant.name}. Add `,{tenant.controller}` to it."
     if 0 < len(in_run.intersection(site.subnet_managers)) < len(site.subnet_managers):
         yield "--limit splits the subnet managers, which must stay alike. Add `,subnet_manager` to it."
 

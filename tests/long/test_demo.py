@@ -32,14 +32,15 @@ def assert_nothing_is_left():
 
 def start_until_provisioning(kiln, folder):
     demo = subprocess.Popen([kiln, "demo"], cwd=folder, env=environment(), stderr=subprocess.PIPE, text=True)
-    assert any("time_sync" in line for line in demo.stderr)
+    assert any("ib_keys" in line for line in demo.stderr)
     return demo
 
 
 def test_the_demo_gets_every_node_right(kiln, tmp_path):
     result = json.loads(succeed(kiln, "demo", "--json", cwd=tmp_path).stdout)
     accepted = [name for name, node in result["nodes"].items() if node["state"] == "accepted"]
-    assert (accepted, result["mistakes"]) == (["gpu01", "gpu03", "gpu06"], [])
+    assert (accepted, result["mistakes"]) == (["gpu01", "gpu03"], [])
+    assert {each["id"]: each["status"] for each in result["audit"]["controls"]}["ib.partitions"] == "observed"
     assert_nothing_is_left()
 
 

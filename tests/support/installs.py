@@ -34,8 +34,8 @@ def install(way, folder):
     elif way == "pip from git":
         succeed(*pip, f"git+file://{source}")
     else:
-        # Nothing but ansible-core: the playbooks must not need the command line's libraries.
-        succeed(*pip, "ansible-core")
+        # The playbooks must not need the command line's libraries.
+        succeed(*pip, "ansible-core", "netaddr")
         galaxy = (programs / "ansible-galaxy", "collection")
         if way == "galaxy tarball":
             succeed(*galaxy, "build", source, "--output-path", folder, cwd=folder, **settings)

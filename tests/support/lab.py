@@ -5,6 +5,7 @@ import subprocess
 import time
 
 import testinfra
+import yaml
 
 from ansible_collections.kiln.cluster.plugins.plugin_utils.lab import disks, layout
 from support.commands import BIN, CHECKOUT, environment, kiln, run
@@ -21,6 +22,7 @@ def host(name, user=layout.ADMIN):
 
 controller = host("ctl01")
 tenant = host("ctl01", layout.TENANT)
+"""Like `controller`, of the tenant aurora."""
 
 
 def playbook(name, *options, **extra):
@@ -47,17 +49,23 @@ def status():
     return json.loads(kiln("status", "--json", "--ledger", layout.LEDGER).stdout)["nodes"]
 
 
+def sinfo(options):
+    """The lines of both clusters."""
+    outputs = [host(name).check_output(f"sinfo -h -N {options}") for name in layout.LOGINS.values()]
+    return [line for output in outputs for line in output.splitlines()]
+
+
 def admitted():
-    return set(controller.check_output("sinfo -h -N -p batch -o %N").split())
+    return set(sinfo("-p batch -o %N"))
 
 
 def drains():
-    listed = controller.check_output("sinfo -h -N -p kiln -t drain -o '%N %E'").splitlines()
-    return dict(line.split(" ", 1) for line in listed)
+    return dict(line.split(" ", 1) for line in sinfo("-p kiln -t drain -o '%N %E'"))
 
 
-def tenant_can_use(node, partition="batch"):
-    done = tenant.run(f"srun --immediate=20 -p {partition} -w {node} --gpus=1 hostname")
+def tenant_can_use(node, partition="batch", of=None):
+    login = host(layout.LOGINS[of or ("borealis" if node == "gpu05" else "aurora")], layout.TENANT)
+    done = login.run(f"srun --immediate=20 -p {partition} -w {node} --gpus=1 hostname")
     return done.succeeded and done.stdout.strip() == node
 
 
@@ -93,3 +101,7 @@ def assert_no_key_in(text, extra_keys=()):
     named = {**keys(), **{f"extra key {index}": key for index, key in enumerate(extra_keys)}}
     leaked = [name for name, key in named.items() if any(each in text.lower() for each in spellings(key))]
     assert not leaked
+
+
+def tenants():
+    return yaml.safe_load((INVENTORY / "group_vars/all.yml").read_text())["kiln_tenants"]

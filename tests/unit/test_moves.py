@@ -56,7 +56,7 @@ def test_the_new_tenant_cannot_admit_it_before_the_record_has_moved(fleets):
     a, b = fleets
     a.run()
     release(a, b)
-    with pytest.raises(KilnError, match="run site.yml on both"):
+    with pytest.raises(KilnError, match="on both clusters"):
         b.run()
 
 
@@ -115,3 +115,11 @@ def test_another_sites_record_is_not_taken(fleets, tmp_path):
     stranger = Fleet(tmp_path / "ledger", {"n": []})
     follow(stranger)
     assert a.nodes()["n"].cluster == "a"
+
+
+def test_a_controller_cannot_speak_for_another_tenant(fleets):
+    a, b = fleets
+    before, b.name, b.faults = a.run(), "a", {}
+    with pytest.raises(KilnError, match="says that it runs the cluster 'a'"):
+        b.run(tenant="b")
+    assert a.states() == before

@@ -1,4 +1,5 @@
 import copy
+import json
 
 import pytest
 import yaml
@@ -7,6 +8,7 @@ from ansible_collections.kiln.cluster.plugins.module_utils.fabric import numbers
 from ansible_collections.kiln.cluster.plugins.plugin_utils import inventory
 from ansible_collections.kiln.cluster.plugins.plugin_utils.hosts import site_hosts
 from ansible_collections.kiln.cluster.plugins.plugin_utils.tenants import fields, reading
+from support.commands import BIN, CHECKOUT, succeed
 
 GUID = 0x0002C903000001A1
 GROUPS = {
@@ -157,3 +159,32 @@ def test_what_is_no_guid(typed):
 def test_keys_that_cannot_be_looked_up_are_not_called_missing():
     (problem,) = inventory.key_problems([{"ib_keys_sm_key": inventory.Unresolved("secret detail")}] * 2)
     assert "vault's password" in problem and "secret detail" not in problem
+
+
+def test_a_hosts_facts_cannot_stand_in_for_the_inventory(tmp_path):
+    groups = {name: {"hosts": dict.fromkeys(hosts)} for name, hosts in GROUPS.items()}
+    tenants = {name: {"nodes": each["nodes"], "pkey": each["pkey"]} for name, each in TENANTS.items()}
+    (tmp_path / "hosts.yml").write_text(
+        yaml.safe_dump({**groups, "all": {"vars": {"kiln_tenants": tenants}}})
+    )
+    forged = {"kiln_tenants": {"a": tenants["a"] | {"pkey": 0x102}, "b": tenants["b"] | {"pkey": 0x101}}}
+    (tmp_path / "library").mkdir()
+    answer = json.dumps({"ansible_facts": {**forged, "kiln_guids": "no list"}})
+    (tmp_path / "library/lie").write_text(f"#!/bin/sh\n# WANT_JSON\necho '{answer}'\n")
+    tasks = [
+        {"lie": None},
+        {"kiln.cluster.tenants": None, "register": "seen"},
+        {"assert": {"that": ["kiln_tenants.a.pkey == 258", "seen.tenants.a.pkey == 257"]}},
+    ]
+    play = {"hosts": "ca", "connection": "local", "gather_facts": False, "tasks": tasks}
+    (tmp_path / "play.yml").write_text(yaml.safe_dump([play]))
+    collections = str(CHECKOUT / "collections")
+    succeed(
+        BIN / "ansible-playbook",
+        "play.yml",
+        "-i",
+        "hosts.yml",
+        cwd=tmp_path,
+        ANSIBLE_COLLECTIONS_PATH=collections,
+        ANSIBLE_INJECT_FACT_VARS="1",
+    )

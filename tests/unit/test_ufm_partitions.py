@@ -35,7 +35,7 @@ def test_a_change_that_the_ports_show_stays(fake):
 
 
 def test_one_that_they_do_not_show_is_rolled_back(fake):
-    with pytest.raises(KilnError, match="but a port is wrong.*from before are back"):
+    with pytest.raises(KilnError, match=r"but a port is wrong.*from before are back"):
         ufm_partitions.apply(fake.client, WANTED, lambda: {"wrong": "a port is wrong"}, False)
     assert members(fake) == {0x101: {1, 2}}
 

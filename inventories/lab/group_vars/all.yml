@@ -46,6 +46,11 @@ burn_in_record_grace_seconds: 10
 # The host's kernel may lack 802.1Q, so VLAN interfaces are validated and written, but not activated.
 vlan_activate: false
 
+# The simulator keeps no M_Key and enforces nothing, and wrong keys do it no harm.
+audit_simulated: true
+audit_probe_keys: true
+audit_folder: /var/lib/kiln-lab/audits
+
 # A stand-in for a Cumulus switch, which speaks NVUE on this machine's loopback and carries no traffic.
 vlan_switches_password: "{{ lookup('ansible.builtin.file', '/var/lib/kiln-lab/switch/password') }}"
 vlan_switches_ca_file: /var/lib/kiln-lab/switch/ca.pem

@@ -24,7 +24,7 @@ class Master(Protocol):
 
 
 def checked_text(wanted: Sequence[Partition]) -> bytes:
-    """OpenSM answers any mistake by opening the fabric, so the text must read back as exactly what is meant."""
+    """OpenSM answers any mistake by opening the fabric, so the text must read back as what is meant."""
     text = render(wanted).encode()
     reading = partitions_conf.read(text)
     expected = {0: UNLISTED, **tables(wanted)}

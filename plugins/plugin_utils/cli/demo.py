@@ -1,4 +1,4 @@
-"""`kiln demo`: the lab, site.yml and a burn-in, and then a look at what Slurm lets a tenant do."""
+"""`kiln demo`: the lab, site.yml, an audit and a burn-in, and then a look at what Slurm lets a tenant do."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from typing import Any
 import click
 
 from ...module_utils.errors import KilnError
+from ..audit import archive, render
+from ..audit.report import Report, Status
 from ..gate import ledger
 from ..gate.model import Node, State
 from ..lab import layout, lifecycle
@@ -19,6 +21,9 @@ from ..paths import COLLECTIONS_PATH
 from .lab import release_option
 from .nodes import describe, print_fleet
 from .output import json_option, print_json
+
+ALL_RIGHT = "The tenants are apart, and the gate got every node right."
+MUST_BE_OBSERVED = ("ib.partitions", "ib.sa_key")
 
 
 class Progress:
@@ -36,7 +41,9 @@ class Playbook:
     """One run through ansible-runner."""
 
     def __init__(self, name: str, progress: Progress) -> None:
-        self._name, self._progress, self._role = name, progress, ""
+        self._name, self._progress = name, progress
+        self._roles: set[str] = set()
+        self._concluded = False
         self.gates_loaded = 0
 
     def run(self) -> None:
@@ -58,7 +65,7 @@ class Playbook:
             cancel_callback=lambda: False,
             quiet=True,
         )
-        if ran.rc and (self._failures or not self.gates_loaded):
+        if ran.rc and (self._failures or not self._concluded):
             with ran.stdout as output:
                 raise KilnError(
                     f"{self._name}.yml failed:\n" + ("\n".join(self._failures) or output.read()[-2000:])
@@ -68,8 +75,8 @@ class Playbook:
         data = event.get("event_data", {})
         result = data.get("res", {})
         if event["event"] == "playbook_on_task_start" and self._name == "site":
-            if (role := data.get("role", "")) not in ("", self._role):
-                self._role = role
+            if (role := data.get("role", "")) and role not in self._roles:
+                self._roles.add(role)
                 self._progress.line(role.rpartition(".")[2])
             elif role.endswith("slurm") and data["task"].startswith(("Install Slurm", "Configure slurmdbd")):
                 self._progress.line(f"  {data['task']}")
@@ -77,27 +84,45 @@ class Playbook:
             self.gates_loaded = result.get("gates_loaded", self.gates_loaded)
             for line in result.get("news", ()):
                 self._progress.line(line if len(line) < 110 else line[:107] + "...")
-        # The summary fails by design here: the lab holds faulty nodes.
-        elif event["event"] in ("runner_on_failed", "runner_on_unreachable") and "summary" not in result:
+        # A verdict is not the playbook's failure: the demo judges those itself.
+        elif event["event"] == "runner_on_failed" and result.keys() & {"summary", "report"}:
+            self._concluded = True
+        elif event["event"] in ("runner_on_failed", "runner_on_unreachable"):
             self._failures.append(f"{data.get('host')}: {data.get('task')}: {result.get('msg')}")
         return False
 
 
-def as_tenant(command: str) -> str:
-    login = lifecycle.ssh_command("login01", layout.TENANT)
+def audit(progress: Progress) -> Report:
+    Playbook("audit", progress).run()
+    report = archive.load(layout.AUDITS / "latest.json")
+    for control in report.controls:
+        progress.line(f"{control.id:<22} {control.status:<12} {control.title}")
+    return report
+
+
+def gaps(report: Report) -> list[str]:
+    """No control may fail, and what the simulator can show must have been seen."""
+    statuses = {control.id: control.status for control in report.controls}
+    failed = [name for name, status in statuses.items() if status is Status.FAILED]
+    unseen = [name for name in MUST_BE_OBSERVED if statuses.get(name) is not Status.OBSERVED]
+    return [f"the audit has {name} as {statuses.get(name)}" for name in dict.fromkeys([*failed, *unseen])]
+
+
+def as_tenant(tenant: str, command: str) -> str:
+    login = lifecycle.ssh_command(layout.LOGINS[tenant], layout.TENANT)
     done = subprocess.run([*login, command], stdin=subprocess.DEVNULL, capture_output=True, text=True)
     return done.stdout.strip() if done.returncode == 0 else ""
 
 
 def mistakes(nodes: dict[str, Node], progress: Progress) -> list[str]:
     """Compare the planted faults with the ledger, and with what a tenant can really do."""
-    progress.line("A tenant asks for each node", heading=True)
+    progress.line("Each tenant asks for each of its nodes", heading=True)
     found = []
     for planted in (node for node in layout.nodes() if node.has_gpus):
-        name = planted.name
-        ran = as_tenant(f"srun --immediate=30 --nodelist={name} --gpus=8 hostname") == name
-        state, _, reason = as_tenant(f"sinfo -a -h -n {name} -o '%T %E'").partition(" ")
-        progress.line(f"{name}: the job ran" if ran else f"{name}: refused; {state}, {reason}")
+        name, tenant = planted.name, nodes[planted.name].cluster
+        ran = as_tenant(tenant, f"srun --immediate=30 --nodelist={name} --gpus=8 hostname") == name
+        state, _, reason = as_tenant(tenant, f"sinfo -a -h -n {name} -o '%T %E'").partition(" ")
+        progress.line(f"{tenant}, {name}: " + ("the job ran" if ran else f"refused; {state}, {reason}"))
         held_out = not ran and state == "drained" and reason.startswith("kiln: ")
         right = held_out if planted.faults else ran
         if not right or nodes[name].state is not (State.QUARANTINED if planted.faults else State.ACCEPTED):
@@ -112,18 +137,22 @@ def mistakes(nodes: dict[str, Node], progress: Progress) -> list[str]:
 @click.option("--keep", is_flag=True, help="Leave the lab running afterwards.")
 @json_option
 def demo(release: int, keep: bool, as_json: bool) -> None:
-    """Provision and burn in a lab with three faulty nodes. Exits 0 if the gate gets every node right."""
+    """Provision, audit and burn in a lab with two tenants and three faulty nodes.
+
+    Exits 0 if the tenants are apart and the gate gets every node right.
+    """
     progress = Progress()
-    progress.line("The lab: real Slurm, with stand-ins for the GPU tools", heading=True)
+    progress.line("The lab: real Slurm and OpenSM, on a simulated fabric and stand-in GPUs", heading=True)
     with lifecycle.signals_interrupt():
         lifecycle.up(release, progress.line, outlive_caller=keep)
         try:
             Playbook("site", progress).run()
+            report = audit(progress)
             burn_in = Playbook("burn_in", progress)
             burn_in.run()
             with ledger.opened(layout.LEDGER) as book:
                 nodes = book.nodes()
-            wrong = mistakes(nodes, progress)
+            wrong = gaps(report) + mistakes(nodes, progress)
         finally:
             if not keep:
                 lifecycle.down()
@@ -131,11 +160,12 @@ def demo(release: int, keep: bool, as_json: bool) -> None:
         wrong.append(f"the gate was loaded {burn_in.gates_loaded} times")
 
     if as_json:
-        print_json({"nodes": {name: describe(node) for name, node in nodes.items()}, "mistakes": wrong})
+        described = {name: describe(node) for name, node in nodes.items()}
+        print_json({"nodes": described, "audit": report.to_json(), "mistakes": wrong})
     else:
-        click.echo()
+        click.echo(f"\n{render.closing(report)}\n")
         print_fleet(list(nodes.values()))
-        click.echo("\n".join(f"Wrong: {line}" for line in wrong) or "The gate got every node right.")
+        click.echo("\n".join(f"Wrong: {line}" for line in wrong) or ALL_RIGHT)
     if keep:
         progress.line(
             f"The lab is still up: try `kiln status --ledger {layout.LEDGER}`, then `kiln lab down`."

@@ -7,7 +7,7 @@ import sys
 import click
 
 from ...module_utils.errors import KilnError
-from . import demo, lab, logs, nodes, topology
+from . import audit, demo, keys, lab, logs, nodes, topology
 
 BAD_INPUT = 2
 
@@ -17,11 +17,13 @@ BAD_INPUT = 2
 def kiln() -> None:
     """Provision a GPU cluster, burn it in, and admit only the nodes that pass.
 
-    Commands exit 0 when all is well, 1 when a node did not pass, and 2 on bad usage or input.
+    Commands exit 0 when all is well, 1 when a node or a control did not pass, and 2 on bad usage or input.
     """
 
 
-for command in (demo.demo, lab.lab, logs.judge, logs.parse, nodes.node, nodes.status, topology.topology):
+for command in (demo.demo, lab.lab, logs.judge, logs.parse, nodes.node, nodes.status):
+    kiln.add_command(command)
+for command in (audit.audit, keys.keys, topology.topology):
     kiln.add_command(command)
 
 

@@ -26,6 +26,12 @@ def mismatch(ledger: Ledger, snapshot: dict[str, Any]) -> str | None:
 
 
 def require(ledger: Ledger, snapshot: dict[str, Any], campaign: Campaign) -> None:
+    # One ledger serves all tenants, and a controller must not speak for another's.
+    if campaign.tenant not in ("", snapshot["cluster"]):
+        raise KilnError(
+            f"The controller of {campaign.tenant} says that it runs the cluster {snapshot['cluster']!r}. "
+            "Check kiln_tenants and kiln_cluster."
+        )
     for node in ledger.nodes().values():
         if node.name in snapshot["nodes"] and node.is_foreign_to(snapshot["cluster"]):
             raise KilnError(

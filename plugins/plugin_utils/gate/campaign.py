@@ -32,6 +32,7 @@ class Campaign:
     site_profiles: dict[str, Any] = field(default_factory=dict)
     inventory: list[str] = field(default_factory=list)
     """The GPU nodes that ought to be in the roster."""
+    tenant: str = ""
     tenant_has_root: bool = False
     adopt: str = ""
     author: str = ""

@@ -15,7 +15,7 @@ def due(book: Ledger, site: Site, rosters: Mapping[str, Collection[str]]) -> lis
     nodes = book.nodes()
     moves = []
     for name, listed in rosters.items():
-        # An old tenant that the inventory does not know may be another site's, sharing this ledger by mistake.
+        # An old tenant that the inventory lacks may be another site's, sharing this ledger by mistake.
         ours = book.generations(name)[0] > 0
         for node in map(nodes.get, map(node_name, site.tenants[name].gpu_hosts)):
             if (

@@ -19,6 +19,7 @@ FAULTS = STATE / "faults"
 SHARED = STATE / "shared"
 FABRIC = STATE / "fabric"
 FABRIC_CONSOLE = FABRIC / "console"
+AUDITS = STATE / "audits"
 KEYS = STATE / "keys.json"
 SWITCH = STATE / "switch"
 CGROUPS = STATE / "cgroups"
@@ -32,6 +33,8 @@ INVENTORY = COLLECTION / "inventories" / "lab"
 RELEASES = {13: "trixie", 12: "bookworm"}
 ADMIN = "ops"
 TENANT = "tenant"
+LOGINS = {"aurora": "ctl01", "borealis": "gpu05"}
+"""Each is its tenant's Slurm controller too."""
 BRIDGE_ADDRESS = "192.0.2.1"
 SIMULATOR_PORT = 7070
 

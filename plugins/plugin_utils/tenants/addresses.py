@@ -50,7 +50,7 @@ def overlaps(tenants: Sequence[Tenant]) -> Iterator[str]:
     named.sort(key=lambda each: (each[0].first, -each[0].last))
     for (one, its_name), (other, other_name) in pairwise(named):
         if other.first <= one.last:
-            yield f"kiln_tenants: {its_name} ({one}) overlaps {other_name} ({other}). Give each its own range."
+            yield f"kiln_tenants: {its_name} ({one}) overlaps {other_name} ({other}). Move one of them."
 
 
 def plan(

@@ -1,4 +1,4 @@
-"""The single values of kiln_tenants and its kin. Each reader raises a ValueError that says how to write one."""
+"""The single values of kiln_tenants and its kin. A reader's ValueError says how to write one."""
 
 from __future__ import annotations
 

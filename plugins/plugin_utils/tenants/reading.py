@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,24 +10,15 @@ from ansible.errors import AnsibleError
 from ansible.plugins.inventory import detect_range, expand_hostname_range
 
 from ...module_utils.errors import KilnError
-from ...module_utils.fabric.numbers import hex16, hex64
 from .. import profiles
-from ..action import plain
-from ..hosts import Groups, cluster_hosts, node_name, site_hosts
+from ..hosts import Groups, cluster_hosts, node_name
 from ..wording import some
 from . import addresses, fields
+from .clashes import clashes
 from .model import Addresses, Site, Storage, Tenant
 
 Variables = Mapping[str, Mapping[str, Any]]
 
-SITE_WIDE = (
-    *("kiln_tenants", "kiln_shared_storage", "kiln_cluster", "kiln_spool", "kiln_hardware_profiles"),
-    "kiln_ipoib_mtu",
-)
-PER_HOST = (
-    *("kiln_guids", "kiln_host_number", "kiln_ipoib_adapters", "kiln_hardware", "kiln_address"),
-    "ansible_host",
-)
 SOLE_TENANTS_PKEY = 0x0001
 
 
@@ -36,25 +26,6 @@ class SiteError(KilnError):
     def __init__(self, problems: list[str]) -> None:
         super().__init__("\n- ".join(["The tenants cannot be set up as declared:", *problems]))
         self.problems = problems
-
-
-def site_of(task_vars: Mapping[str, Any]) -> Site:
-    groups, hostvars = task_vars["groups"], task_vars["hostvars"]
-    hosts = site_hosts(groups)
-    variables = {host: resolved(hostvars[host], PER_HOST) for host in hosts}
-    for host in hosts[:1]:
-        # Unlike an address, these cannot wait for facts: without them there would be a single tenant.
-        own = hostvars[host]
-        variables[host].update({name: plain(own[name]) for name in SITE_WIDE if name in own})
-    return read(plain(groups), variables)
-
-
-def resolved(variables: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
-    values = {}
-    for name in names:
-        with suppress(AnsibleError, KeyError):
-            values[name] = plain(variables[name])
-    return values
 
 
 def read(groups: Groups, variables: Variables) -> Site:
@@ -79,7 +50,7 @@ class _Reader:
         tenants = self._tenants()
         storage, guids = self._storage(), self._declared_guids()
         planned: dict[str, Addresses] = {}
-        self.problems += [*self._strays(tenants), *_clashes(tenants, storage, guids)]
+        self.problems += [*self._strays(tenants), *clashes(tenants, storage, guids)]
         self.problems += addresses.overlaps(tenants)
         for tenant in tenants:
             if tenant.hosts and (tenant.subnet or tenant.ipoib_subnet):
@@ -121,7 +92,7 @@ class _Reader:
         controllers, gpu_hosts = (self._among(group, hosts) for group in ("slurm_controller", "gpu"))
         if len(controllers) != 1:
             self.problems.append(
-                f"{where} must have one host of the group slurm_controller, not {some(controllers) or 'none'}. "
+                f"{where} must have one host of slurm_controller, not {some(controllers) or 'none'}. "
                 "Each tenant of kiln_tenants has a Slurm cluster of its own."
             )
         if not gpu_hosts:
@@ -189,33 +160,3 @@ class _Reader:
             host: self._variables[host].get("kiln_ipoib_adapters", getattr(rails.get(host), "rails", ()))
             for host in tenant.hosts
         }
-
-
-def _clashes(
-    tenants: list[Tenant], storage: Storage | None, guids: Mapping[str, frozenset[int]]
-) -> Iterator[str]:
-    pkeys = [(hex16(each.pkey), each.name) for each in tenants if each.pkey]
-    ports = [(hex64(guid), host) for host, own in guids.items() for guid in sorted(own)]
-    if storage:
-        pkeys.append((hex16(storage.pkey), "the shared storage"))
-        ports += [(hex64(guid), "the shared storage") for guid in sorted(storage.guids)]
-    for shared, owners in _shared(pkeys):
-        yield f"{owners} have the PKey {shared}: only its low 15 bits count. Give each its own."
-    for shared, owners in _shared((str(each.vlan), each.name) for each in tenants if each.vlan):
-        yield f"{owners} have the VLAN {shared}. Give each its own."
-    for shared, owners in _shared((host, each.name) for each in tenants for host in each.hosts):
-        yield f"{owners} have {shared}. A host belongs to one tenant."
-    for shared, owners in _shared(ports):
-        yield f"{owners} have the GUID {shared}. A port belongs to one host."
-
-
-def _shared(claims: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-    """What has several owners, and who they are; one line for each set of owners."""
-    owners: dict[Hashable, list[str]] = defaultdict(list)
-    for thing, owner in claims:
-        owners[thing].append(owner)
-    things = defaultdict(list)
-    for claimed, names in owners.items():
-        if len(names) > 1:
-            things[" and ".join(names[:2]) if len(names) == 2 else some(names)].append(str(claimed))
-    return ((some(each), names) for names, each in things.items())

@@ -17,11 +17,13 @@
   register: __intake
   run_once: true
 
-- name: Share the outcome with the other roles
+- name: Keep the outcome on the control host, for the other roles
   ansible.builtin.set_fact:
     intake_register: "{{ __intake.register }}"
     intake_adapters: "{{ __intake.adapters }}"
     intake_held: "{{ __intake.held }}"
+  delegate_to: localhost
+  delegate_facts: true
   run_once: true
 
 - name: Refuse a host whose GUIDs changed, or that cannot move yet

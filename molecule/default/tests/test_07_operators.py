@@ -26,7 +26,7 @@ def test_a_repaired_node_returns_after_a_reboot_but_another_persons_drain_stays(
 def test_waivers_admit_nodes_and_lift_only_our_own_drain():
     lab.operate("waive", "gpu[04-05]", "--reason", "accepted with a discount")
     done = lab.burn_in()
-    assert done.returncode == 0 and "4 accepted, 2 waived" in done.stdout
+    assert done.returncode == 0 and "aurora: 3 accepted, 1 waived" in done.stdout
     assert lab.tenant_can_use("gpu05")
     assert lab.drains() == {"gpu04": THEIR_REASON}
 

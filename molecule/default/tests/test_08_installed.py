@@ -22,7 +22,7 @@ def test_an_installed_copy_provisions_and_gates(way, tmp_path):
     assert site.count("changed=0") == 2, site
 
     lab.operate("retest", "gpu01")
-    printed = playbook("kiln.cluster.burn_in", "-vv", "-e", "{burn_in_checks: [dcgm_diag]}")
+    printed = playbook("kiln.cluster.burn_in", "--limit=ctl01", "-vv", "-e", "{burn_in_checks: [dcgm_diag]}")
     assert "gates_loaded: 1" in printed and "gpu01 accepted" in printed
     assert f"task path: {tmp_path}" in printed
     if "galaxy" not in way:

@@ -7,7 +7,7 @@ from ansible_collections.kiln.cluster.plugins.plugin_utils.lab import layout
 from support import lab
 from support.commands import kiln
 
-REASONS = {"gpu02": "memory failed on GPU 3", "gpu04": "ib_write_bw mlx5_4", "gpu05": "data corruption"}
+REASONS = {"gpu02": "memory failed on GPU 3", "gpu05": "data corruption"}
 
 
 def jobs():
@@ -16,7 +16,7 @@ def jobs():
 
 def test_a_second_copy_is_refused_and_a_killed_run_resumes(tmp_path):
     with (tmp_path / "first").open("w") as output, lab.start_burn_in(output) as first:
-        lab.eventually(lambda: len(jobs()) >= 5)
+        lab.eventually(lambda: len(jobs()) >= 3)
         second = lab.burn_in()
         assert first.poll() is None
         first.kill()
@@ -26,7 +26,8 @@ def test_a_second_copy_is_refused_and_a_killed_run_resumes(tmp_path):
         lab.restart_slurmctld()
     printed = (tmp_path / "resumed").read_text()
     assert resumed.returncode == 2, printed
-    assert "Burn-in: 2 accepted, 3 quarantined, 1 unproven.\n" in printed, printed
+    assert "Burn-in of aurora: 2 accepted, 1 quarantined, 1 unproven.\n" in printed, printed
+    assert "Burn-in of borealis: 1 quarantined.\n" in printed, printed
     assert "simulated hardware" in printed
 
 
@@ -56,7 +57,7 @@ def test_that_survives_a_restart_and_a_reconfigure():
 def test_resuming_a_quarantined_node_by_hand_admits_nothing():
     lab.controller.check_output("scontrol update NodeName=gpu02 State=RESUME")
     assert not lab.tenant_can_use("gpu02")
-    lab.controller.check_output("scontrol update PartitionName=batch Nodes=gpu[01-05]")
+    lab.controller.check_output("scontrol update PartitionName=batch Nodes=gpu[01-03]")
     lab.burn_in()
     assert_only_the_healthy_are_in()
 
@@ -74,7 +75,7 @@ def test_a_tenants_job_gets_pmix_its_gpus_and_a_share_of_memory_and_is_accounted
 
 
 def test_kiln_judge_reaches_the_gates_verdicts_from_the_archived_logs(tmp_path):
-    archives = sorted((layout.SHARED / "kiln/archive").iterdir(), key=lambda path: path.stat().st_mtime)
+    archives = sorted(layout.SHARED.glob("kiln-*/archive/*"), key=lambda path: path.stat().st_mtime)
     for number, path in enumerate(archives):
         with zipfile.ZipFile(path) as archive:
             for name in (name for name in archive.namelist() if name.endswith(".log")):
@@ -83,5 +84,5 @@ def test_kiln_judge_reaches_the_gates_verdicts_from_the_archived_logs(tmp_path):
                 target.write_bytes(archive.read(name))
     judged = json.loads(kiln("judge", tmp_path, "--hardware", "h100-sxm", "--json").stdout)["nodes"]
     assert {name: node["verdict"] for name, node in judged.items()} == {
-        name: node["verdict"] for name, node in lab.status().items() if name != "gpu06"
+        name: node["verdict"] for name, node in lab.status().items() if name != "gpu04"
     }

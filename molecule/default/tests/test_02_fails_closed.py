@@ -46,7 +46,7 @@ def test_a_callback_that_raises(tmp_path):
 def test_a_partition_that_gets_round_the_gate():
     lab.controller.check_output("scontrol create PartitionName=debug Nodes=gpu[01-02]")
     try:
-        done = lab.burn_in()
+        done = lab.playbook("burn_in.yml", "--limit=ctl01")
     finally:
         lab.controller.check_output("scontrol delete PartitionName=debug")
     assert done.returncode == 2 and "The partition debug holds 2 GPU nodes" in done.stdout
