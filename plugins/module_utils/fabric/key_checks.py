@@ -11,7 +11,7 @@ from .survey import Keyring, Survey
 
 
 def silent_links(found: Survey) -> list[str]:
-    return sorted(f"port {port} of {hex64(switch)}" for switch, port in found.unreachable)
+    return sorted(map(str, found.unreachable))
 
 
 def masters(found: Survey) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -19,6 +20,11 @@ SHARP_UNIT = "sharp_am.service"
 class KeyFiles:
     def __init__(self, manager: Manager, policy: Policy) -> None:
         self.manager, self.policy = manager, policy
+        # With keys per port a standby needs the master's cache, and there is none before the master has run.
+        has_run = manager.is_running() or manager.owed() or manager.settings().flag("m_key_per_port", False)
+        self.defers_per_port = policy.per_port and len(policy.managers) > 1 and not has_run
+        if self.defers_per_port:
+            self.policy = replace(policy, per_port=False)
 
     @cached_property
     def supported(self) -> set[str]:
@@ -43,6 +49,8 @@ class KeyFiles:
     def statuses(self, keys: Keys) -> dict[str, str]:
         chosen = key_settings.controls(self.policy, keys, self.manager.settings())
         statuses = {name: control.status(self.supported) for name, control in chosen.items()}
+        if self.defers_per_port and "m_key_per_port" in self.supported:
+            statuses["m_key_per_port"] = "deferred"
         return {**statuses, "am_key": "configured" if self.manager.am_config else "unsupported"}
 
     def settings(self, keys: Keys) -> dict[str, str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ..errors import KilnError
-from . import probes
+from . import opensm_cache, probes
 from .key_files import DEFAULTS, SHARP_UNIT, KeyFiles
 from .key_settings import Keys
 from .key_state import Journal, Record
@@ -20,6 +20,8 @@ class Finding:
     changes: list[str] = field(default_factory=list)
     needs_keys: bool = True
     """Its files, or its running manager, lack one of the inventory's keys."""
+    cache: str = ""
+    """Differs from the master's on a standby that could not reach every port."""
     keyed: bool = False
     """Kiln has given it the inventory's keys before."""
     live: list[str] = field(default_factory=list)
@@ -51,6 +53,7 @@ def inspect(files: KeyFiles, wanted: Keys) -> Finding:
         controls=controls,
         changes=files.changes(wanted),
         needs_keys=files.differ_in_keys(wanted),
+        cache=opensm_cache.fingerprint(manager.cache, wanted["m_key"], repr(sorted(wanted.items())).encode()),
         keyed=wanted.items() <= record.keys.items(),
         live=[name for name in changed if name in files.written() and live[name] != DEFAULTS[name]],
         reused=[name for name in changed if wanted[name] in used],

@@ -75,6 +75,8 @@ class Steps:
         if journal.was_running:
             self._put_in_force()
             self.warnings += key_checks.require_in_force(manager, keys, journal.silent)
+        else:
+            opensm_cache.correct(manager.cache, {})
         self.files.restart_sharp_if_owed()
         Record.read(self.folder).moved(journal.old, keys).write(self.folder)
         replace(journal, step="rekeyed").write(self.folder)
@@ -91,6 +93,7 @@ class Steps:
         """On the leader. This is packed, not encrypted: it must go through no log."""
         parcel = {
             "record": asdict(Record.read(self.folder)),
+            "per_port": self.manager.settings().flag("m_key_per_port", False),
             "cache": opensm_cache.copy_of(self.manager.cache),
             "partitions": opensm_conf.content(self.manager.partitions).decode("latin-1"),
         }
@@ -102,6 +105,7 @@ class Steps:
         record = Record(**parcel["record"])
         # Only this host may know an old AM key.
         record.keys = {**journal.old, **record.keys}
+        self.files.policy = replace(self.files.policy, per_port=parcel["per_port"])
         self.files.write(record.keys)
         opensm_cache.replace(manager.cache, parcel["cache"])
         if parcel["partitions"] and manager.kind != "ufm":

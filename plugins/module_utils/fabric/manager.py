@@ -24,7 +24,6 @@ COMMAND_SECONDS = 600
 STARTING_SECONDS = 30
 POLL_SECONDS = 0.2
 
-_DECOY = "0x0123456789abcdef"
 _Manager = TypeVar("_Manager", bound="Manager")
 
 
@@ -70,12 +69,9 @@ class Manager:
         return "nvidia" if self.supported() & {"m_key_per_port", "key_mgr_seed"} else "upstream"
 
     def effective(self, candidate: Config) -> Config:
-        """What the installed OpenSM makes of a file. It gets decoys: even a dry run sends keys to syslog."""
-        lines = [
-            f"{name} {_DECOY if name in opensm_conf.SECRETS else value}\n"
-            for name in sorted(self.supported())
-            for value in candidate.values.get(name, ())
-        ]
+        """What the installed OpenSM makes of a file, keys aside: even a dry run sends those to syslog."""
+        names = sorted(self.supported() - set(opensm_conf.SECRETS))
+        lines = [f"{name} {value}\n" for name in names for value in candidate.values.get(name, ())]
         return self._dry_run("".join(lines).encode("latin-1"))
 
     def processes(self) -> list[opensm_process.Process]:

@@ -46,7 +46,7 @@ def plan(found: Findings, group: Sequence[str], rotate: bool, rollback: bool) ->
     if live or rollback:
         _require_rotatable(found, masters, rollback)
     everyone = bool(live) or rollback or found[leader].needs_keys
-    followers = [host for host in found if host != leader and (everyone or found[host].needs_keys)]
+    followers = [host for host in found if host != leader and (everyone or _lags(found[host], found[leader]))]
     if everyone or followers:
         _require_all(found, group)
         return _change(found, leader, followers)
@@ -62,7 +62,7 @@ def require_controls(found: Findings, required: Iterable[str]) -> None:
         f"{control} is {found[host].controls[control]} on {host}"
         for control in required
         for host in found
-        if found[host].controls.get(control, "configured") != "configured"
+        if found[host].controls.get(control) in ("unsupported", "off")
     ]
     if lacking:
         raise KilnError(
@@ -90,6 +90,10 @@ def _resumed(
         )
     _require_all(found, group)
     return _change(found, leader, [host for host in found if host != leader])
+
+
+def _lags(host: Finding, leader: Finding) -> bool:
+    return host.needs_keys or (leader.state == "master" and host.cache != leader.cache)
 
 
 def _change(found: Findings, leader: str, followers: list[str]) -> Plan:
