@@ -14,6 +14,7 @@ from ..fabric import opensm_cache
 from ..fabric.manager import Manager
 
 JOURNAL_SECONDS = 120
+LARGEST_COPY = 2**20
 _NUMBER = re.compile(r"\b(?:0[xX])?([0-9a-fA-F]{1,20})\b")
 _SHORTEST_SOUGHT = 2**24
 """A shorter key would be found in any text."""
@@ -21,8 +22,6 @@ _SHORTEST_SOUGHT = 2**24
 
 @dataclass(frozen=True)
 class Exposure:
-    files: int
-    """How many were looked at."""
     leaks: list[str]
     unread: list[str]
 
@@ -34,17 +33,27 @@ def find(manager: Manager, keys: Mapping[str, int]) -> Exposure:
     leaks += [
         f"{_shown(path)} can be changed by any user" for path in steering if _open_to(path, stat.S_IWOTH)
     ]
+    for path in _open_copies(manager):
+        found = [] if path in holders else _in(path.read_text(errors="replace"), keys)
+        leaks += [f"{_shown(path)} holds {name}, and can be read by any user" for name in found]
     arguments = " ".join(value for each in manager.processes() for value in each.options.values())
     leaks += [f"{name} is among OpenSM's arguments, which any user can list" for name in _in(arguments, keys)]
     journal = _journal(manager)
     leaks += [f"{name} is in the journal" for name in _in(journal or "", keys)]
-    return Exposure(len(holders), leaks, ["the journal"] if journal is None else [])
+    return Exposure(leaks, ["the journal"] if journal is None else [])
 
 
 def _holders(manager: Manager) -> Iterator[Path]:
     yield from filter(None, (manager.config, manager.am_config, manager.gv_config))
     yield from sorted(manager.log.parent.glob(f"{manager.log.name}*"))
     yield from (manager.cache / name for name in opensm_cache.KEY_FILES)
+
+
+def _open_copies(manager: Manager) -> list[Path]:
+    """Where a backup of the config would lie."""
+    nearby = sorted({*manager.config.parent.glob("*"), *manager.state_folder.rglob("*")})
+    small = (path for path in nearby if path.is_file() and path.stat().st_size < LARGEST_COPY)
+    return [path for path in small if _open_to(path, stat.S_IROTH)]
 
 
 def _open_to(path: Path, permission: int) -> bool:

@@ -14,7 +14,7 @@ from ...module_utils.fabric.numbers import hex64
 from ...module_utils.fabric.partition import DEFAULT_PKEY, FULL, Partition, Table
 from ...module_utils.fabric.partitions_conf import Reading
 from ..wording import one_line
-from .tenancy import STRANGER, Tenancy, guess_shared
+from .tenancy import STRANGER, Tenancy, guess_shared, pkeys_of
 
 FULL_DEFAULT = DEFAULT_PKEY | FULL
 
@@ -101,12 +101,10 @@ class Evidence:
             return Tenancy.of(self.intended, names, self._management(self.intended), shared)
         file = self.file
         names = {rule.pkey: rule.name for rule in reversed(file.rules if file else ()) if rule.name}
+        tables = self.held
         if file and not file.error:
             tables = {port: file.table(port) for port in (*file.guids, STRANGER, *self.held)}
-            management = self._management(tables)
-        else:
-            tables, management = self.held, self.manager_ports
-        return Tenancy.of(tables, names, management, self.shared_pkeys or guess_shared(tables))
+        return Tenancy.of(tables, names, self._management(tables), self.shared_pkeys or guess_shared(tables))
 
     def expected(self, port: int) -> Table | None:
         if self.intent:
@@ -127,7 +125,6 @@ class Evidence:
 
     def _management(self, tables: dict[int, Table]) -> set[int]:
         """The managers' ports, and those that are singled out to reach everyone and are in no tenant."""
-        if STRANGER in tables and FULL_DEFAULT in tables[STRANGER].keys:
-            return self.manager_ports
-        in_no_tenant = (port for port, table in tables.items() if table.keys <= {FULL_DEFAULT, DEFAULT_PKEY})
-        return self.manager_ports | {port for port in in_no_tenant if FULL_DEFAULT in tables[port].keys}
+        full = {port for port, table in tables.items() if FULL_DEFAULT in table.keys}
+        singled_out = STRANGER not in full and (self.intent or len(full) < len(tables))
+        return self.manager_ports | {port for port in full if singled_out and not pkeys_of(tables[port])}

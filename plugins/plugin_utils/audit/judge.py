@@ -26,7 +26,7 @@ def _control(definition: Definition, evidence: Evidence, time: str) -> Control:
     if not (findings and findings[0].status):
         findings.insert(0, Finding(Status.UNKNOWN, "There is no evidence."))
     status = findings[0].status or Status.UNKNOWN
-    mend = "" if status in _SOUND else definition.mend
+    mend = "" if status in _SOUND else definition.if_unknown if status is Status.UNKNOWN else definition.mend
     return Control(definition.id, definition.title, status, [each.text for each in findings], time, mend)
 
 

@@ -16,6 +16,7 @@ class Definition(NamedTuple):
     title: str
     judge: Callable[[Evidence], Findings]
     mend: str
+    if_unknown: str = "Run audit.yml, while every subnet manager runs and every port with link answers."
 
 
 _NEW_KEY = "Make keys with `kiln keys generate`; site.yml sets a first key, and rotate_keys.yml a new one."
@@ -44,7 +45,7 @@ CONTROLS = (
         "ib.sa_paths",
         "The subnet administrator gives no path between tenants",
         isolation.sa_paths,
-        "Mend ib.partitions, and run audit.yml while a master is up.",
+        "Mend ib.partitions and ib.default_partition: the SA follows the ports' tables.",
     ),
     Definition(
         "ib.m_key",
@@ -74,7 +75,8 @@ CONTROLS = (
         "ib.am_key",
         "A key guards SHARP's aggregation management",
         keys.am_key,
-        "Where SHARP runs, set the key in sharp_am's file, and name that file in subnet_manager_am_config.",
+        f"Where SHARP runs, set the key in sharp_am's file. {_NEW_KEY}",
+        "Where SHARP runs, name sharp_am's file in subnet_manager_am_config, and run audit.yml.",
     ),
     Definition(
         "ib.key_files",
@@ -117,6 +119,7 @@ CONTROLS = (
         "eth.vlans",
         "Switch ports carry only their tenant's VLAN",
         ethernet.vlans,
-        "Declare each host's switch port for the role vlan_switches, and run site.yml with its tag.",
+        "Run site.yml with `--tags vlan`. Take stray ports out of tenants' VLANs, and give each its own VRF.",
+        "Declare each host's switch port in vlan_switches_declared, and run audit.yml.",
     ),
 )

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
-
 from ....module_utils.audit.settings import Settings
 from ..evidence import FULL_DEFAULT, Evidence
 from ..findings import (
@@ -81,22 +79,19 @@ def sa_paths(evidence: Evidence) -> Findings:
     yield from needs_the_fabric(evidence)
     if not evidence.fabric:
         return
-    group, answers = evidence.tenancy.group, Counter[bool]()
+    group, refused, given = evidence.tenancy.group, 0, 0
     for (one, other), found in evidence.fabric.paths.items():
-        apart = evidence.tenancy.must_be_apart(group(one), group(other))
         ends = f"from {evidence.port(one)} in {group(one)} to {evidence.port(other)} in {group(other)}"
-        if apart and found:
+        if not evidence.tenancy.must_be_apart(group(one), group(other)):
+            given += bool(found)
+        elif found:
             yield failed(f"The SA gives a path {ends}.")
-        elif apart and found is None:
+        elif found is None:
             yield unknown(f"The SA did not say whether there is a path {ends}.")
-        elif found is not None and found != apart:
-            answers[found] += 1
-    if answers[False]:
-        yield observed(
-            f"Sampled pairs that must be apart and have no path: {answers[False]:,}. "
-            f"The SA knew each of their ports. Pairs that may talk and have one: {answers[True]:,}."
-        )
+        else:
+            refused += group(one) != group(other)
+    if refused:
+        yield observed(f"Sampled paths refused across a tenant's border: {refused:,}. The SA knew both ends.")
+        yield note(f"Sampled paths given where they are allowed: {given:,}.")
     else:
-        yield unknown(
-            "No two ports that must be apart were refused a path; that takes two tenants with link."
-        )
+        yield unknown("No path across a tenant's border was refused. That takes ports on both sides of one.")
