@@ -1,4 +1,4 @@
-"""The report for people. Hosts name their own ports, so every text is treated as hostile."""
+"""The report for people. Hosts name their own ports, so all evidence is treated as hostile text."""
 
 from __future__ import annotations
 
@@ -88,7 +88,7 @@ def markdown(report: Report) -> str:
             f"## {_escaped(control.id)}: {control.status}",
             _escaped(f"{control.title}. Checked at {control.time}."),
             "\n".join(f"- {_escaped(line)}" for line in evidence(control)),
-            *[f"**Mend:** {_escaped(control.mend)}"] * bool(control.mend),
+            *[f"**Mend:** {control.mend}"] * bool(control.mend),
         ]
     return "\n\n".join(blocks) + "\n"
 

@@ -14,7 +14,7 @@ import click
 from ...module_utils.errors import KilnError
 from ..audit import archive, render, sources
 from ..audit.judge import judge
-from ..audit.report import MAY_FAIL, Report
+from ..audit.report import MAY_FAIL, Report, Status
 from ..paths import COLLECTIONS_PATH
 from .output import json_option, print_json, print_table
 
@@ -71,14 +71,10 @@ def audit(
 
 
 def print_report(report: Report) -> None:
-    rows = [
-        (
-            each.id,
-            each.status,
-            [*render.evidence(each, _MOST_LINES), *[f"Mend: {each.mend}"] * bool(each.mend)],
-        )
-        for each in report.controls
-    ]
+    rows = []
+    for control in report.controls:
+        mend = [f"Mend: {control.mend}"] if control.status is Status.FAILED else []
+        rows.append((control.id, control.status, render.evidence(control, _MOST_LINES) + mend))
     print_table(("Control", "Status", "Evidence"), rows)
     click.echo(f"\n{render.closing(report)}")
 

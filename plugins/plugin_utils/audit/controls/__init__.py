@@ -80,7 +80,7 @@ CONTROLS = (
     ),
     Definition(
         "ib.key_files",
-        "Only root can read the keys on the managers' hosts",
+        "No ordinary user can read the keys on the managers' hosts",
         managers.key_files,
         "Run site.yml with `--tags subnet_manager`, or close the files yourself. Rotate what was exposed.",
     ),
