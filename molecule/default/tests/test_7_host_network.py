@@ -132,9 +132,9 @@ def test_a_change_that_cuts_ansible_off_is_undone_by_the_host(play, dead_end):
 if os.environ.get("KILN_LONG") == "1":
 
     def kill_once_active(arguments):
-        """Ansible's workers would outlive it, so its whole session goes."""
+        """With its workers, which would outlive it."""
         argv = [BIN / "ansible-playbook", "-i", lab.INVENTORY, *arguments]
-        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "start_new_session": True}
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
         with subprocess.Popen(argv, cwd=CHECKOUT, env=environment(), **options) as run:
             on_disk = next(each.folder for each in layout.nodes() if each.name == NAME) / "upper" / CHANGE[1:]
             lab.eventually(lambda: json.loads(on_disk.read_text())["state"] == "active")
@@ -188,6 +188,7 @@ if os.environ.get("KILN_LONG") == "1":
             yield
         finally:
             node.check_output("systemctl disable --now NetworkManager")
+            node.check_output("ip route flush dev eth0 metric 100")
             node.check_output("rm -r /etc/NetworkManager && apt-get purge -y network-manager")
 
     def test_network_manager_undoes_what_fails_and_what_cuts_ansible_off(play, network_manager):
