@@ -74,7 +74,8 @@ def _mode(variables: Mapping[str, Any]) -> dict[str, bool]:
 def _plan(variables: Mapping[str, Any], task_vars: dict[str, Any]) -> Result:
     group, hostvars = plain(task_vars["groups"]["subnet_manager"]), task_vars["hostvars"]
     present = [host for host in group if host in task_vars["ansible_play_batch"]]
-    if len({repr(keys.supplied(hostvars[host])) for host in present}) > 1:
+    given = [[plain(hostvars[host].get(name)) for name in keys.VARIABLES.values()] for host in present]
+    if any(each != given[0] for each in given):
         raise KilnError("The keys differ from one subnet manager to the next. Set them once, for the group.")
     found = {host: Finding(**plain(hostvars[host]["__ib_keys_found"]["finding"])) for host in present}
     key_plan.require_controls(found, variables["ib_keys_required"])

@@ -14,7 +14,7 @@ DOCUMENTATION = """
 module: subnet_manager
 short_description: Find this host's subnet manager, or prepare the host to run one
 description:
-  - Sets the fact C(subnet_manager_here), which holds no key. Never starts, stops or reloads the manager.
+  - Returns C(manager), which holds no key. Never starts, stops or reloads the manager.
   - Supports check mode, also before OpenSM is installed.
 options:
   settings:
@@ -42,7 +42,7 @@ def work(module: AnsibleModule) -> dict[str, Any]:
         "changed": bool(changes),
         "changes": changes,
         "installed": manager.binary.exists(),
-        "ansible_facts": {"subnet_manager_here": manager.to_dict()},
+        "manager": manager.to_dict(),
     }
 
 

@@ -19,8 +19,8 @@ from ansible_collections.kiln.cluster.plugins.module_utils.fabric.manager import
 
 UPSTREAM = """m_key sm_key sa_key cc_key m_key_protection_level m_key_lease_period m_key_lookup sweep_interval
     sm_priority ignore_other_sm part_enforce no_partition_enforcement routing_engine"""
-NVIDIA = f"""{UPSTREAM} m_key_per_port key_mgr_seed periodic_key_update allowed_sm_guids sa_enhanced_trust_model
-    sa_etm_allow_untrusted_proxy_requests sa_etm_max_num_mcgs sa_check_sgid_spoofing
+NVIDIA = f"""{UPSTREAM} m_key_per_port key_mgr_seed periodic_key_update allowed_sm_guids
+    sa_enhanced_trust_model sa_etm_allow_untrusted_proxy_requests sa_etm_max_num_mcgs sa_check_sgid_spoofing
     cc_key_enable cc_key_lease_period cc_key_protect_bit vs_key_enable vs_key_lease_period
     vs_key_ci_protect_bits n2n_key_enable n2n_key_lease_period n2n_key_protect_bit"""
 UNIT = "kiln-opensm.service"

@@ -118,7 +118,7 @@ class KeyFiles:
         manager = self.manager
         if manager.config in edited or (edited and manager.kind == "ufm"):
             # Which of its options NVIDIA's OpenSM takes on a SIGHUP is not documented.
-            manager.owe("reload" if manager.kind != "ufm" and manager.flavour() == "upstream" else "restart")
+            manager.owe("reload" if manager.flavour() == "upstream" else "restart")
         if manager.am_config in edited and manager.kind != "ufm":
             private_files.replace(self.sharp_owed, b"")
         # Any heavy sweep rereads the file, and under the site's own unit that would print the keys.

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -111,8 +112,9 @@ class Manager:
         """By default it stays stopped through a reboot, until `start`."""
         if disable and self.kind != "ufm":
             self.systemctl("disable", self._unit())
-        processes = self.processes()
-        for unit in {self._unit(), *(each.unit for each in processes if each.unit and self.kind != "ufm")}:
+        # An OpenSM that was started from a shell may belong to any unit, even sshd's.
+        others = {each.unit for each in self.processes() if each.unit and "opensm" in each.unit}
+        for unit in {self._unit(), *others}:
             self.systemctl("stop", unit)
         if self.kind != "ufm":
             self._signal(signal.SIGTERM)
@@ -145,7 +147,8 @@ class Manager:
         """Noted before a file changes, so that a run that is killed leaves the debt to the next."""
         if self.is_running() and self.owed() != "restart":
             self.state_folder.mkdir(mode=0o755, exist_ok=True)
-            files.replace(self._owed, action.encode())
+            # UFM reads its files only when it starts.
+            files.replace(self._owed, b"restart" if self.kind == "ufm" else action.encode())
 
     def pay(self, rotating: bool = False) -> None:
         if self.owed() == "restart":
@@ -182,7 +185,8 @@ class Manager:
 
     def _signal(self, number: int) -> None:
         for process in self.processes():
-            os.kill(process.pid, number)
+            with suppress(ProcessLookupError):
+                os.kill(process.pid, number)
 
     def _await_role(self) -> str | None:
         self._await(lambda: self.state() in ("master", "standby"), "became neither master nor standby")

@@ -58,8 +58,8 @@ class Config:
 def read(text: bytes) -> Config:
     config = Config()
     for number, line in enumerate(_lines(text), 1):
-        for index, (name, value) in enumerate(_entries(line)):
-            if index:
+        for was_cut, name, value in _entries(line):
+            if was_cut:
                 config.surprises.append(f"line {number}: OpenSM cuts it after 1,022 bytes and reads on")
             elif surprise := _surprise(name, value, config):
                 config.surprises.append(f"line {number}: {surprise}")
@@ -98,12 +98,12 @@ def _lines(text: bytes) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text.decode("latin-1"))
 
 
-def _entries(line: str) -> Iterator[tuple[str, str]]:
-    for piece in _PIECE.findall(line):
+def _entries(line: str) -> Iterator[tuple[bool, str, str]]:
+    for index, piece in enumerate(_PIECE.findall(line)):
         if entry := _ENTRY.fullmatch(piece.partition("\0")[0].partition("#")[0]):
             value = entry[2].strip(_BLANKS)
             quoted = value[:1] in ("'", '"') and value[0] == value[-1]
-            yield entry[1], value[1:-1] if quoted else value
+            yield index > 0, entry[1], value[1:-1] if quoted else value
 
 
 def _number(name: str, value: str) -> int | None:

@@ -74,7 +74,7 @@ def _setting_problems(variables: Mapping[str, Any]) -> Iterator[str]:
 
 
 def weakness(key: int) -> str | None:
-    """Why a key could be guessed. Fewer than one random key in 10,000 is refused."""
+    """Why a key could be guessed. Fewer than one random key in 1,000 is refused."""
     if key in (0, 1):
         return "it is a default, which everyone knows"
     if key == numbers.ALL_ONES:

@@ -24,3 +24,7 @@
     rank: "{{ groups.subnet_manager.index(inventory_hostname) }}"
   environment: "{{ subnet_manager_environment }}"
   register: __subnet_manager_prepared
+
+- name: Tell other roles how it will run
+  ansible.builtin.set_fact:
+    subnet_manager_here: "{{ __subnet_manager_prepared.manager }}"
