@@ -3,7 +3,7 @@ namespace: kiln
 name: cluster
 version: 0.1.0
 readme: README.md
-description: Provision a Slurm GPU cluster, burn it in, and admit only the nodes that pass.
+description: Provision Slurm GPU clusters, keep their tenants apart, burn them in, and admit only the nodes that pass.
 authors:
   - The Kiln authors
 license:

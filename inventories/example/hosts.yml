@@ -2,7 +2,7 @@
 # A site of 256 H100 nodes. Copy this folder, and change the names and group_vars/all.yml.
 # Slurm knows each host by its short name. Add ansible_host where a name does not resolve from here.
 
-# Exactly one. It runs slurmctld, slurmdbd and MariaDB, and serves time to the others.
+# One for each tenant. It runs slurmctld, slurmdbd and MariaDB, and serves time to the others.
 slurm_controller:
   hosts:
     ctl01.example.com:
@@ -16,3 +16,9 @@ login:
 gpu:
   hosts:
     gpu[001:256].example.com:
+
+# They run OpenSM, the first as the master, and hold the fabric's keys: no tenant may log in to them.
+# Leave the group out if someone else manages the fabric.
+subnet_manager:
+  hosts:
+    sm[01:02].example.com:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, ClassVar
 
 from ..module_utils.errors import KilnError
-from ..module_utils.fabric.register import Register
+from ..module_utils.fabric.register import Register, owners
 from ..plugin_utils.action import KilnAction, Result, plain
 from ..plugin_utils.fabric import intent, ufm_partitions
 from ..plugin_utils.hosts import node_name
@@ -42,7 +43,8 @@ class ActionModule(KilnAction):
 
         if args["step"] == "apply" and manager["kind"] == "ufm":
             client = ufm_partitions.client(plain(self._templar.template(task_vars["ib_partitions_ufm"])))
-            reply = ufm_partitions.apply(client, wanted, lambda: on_host("read_back"), self._task.check_mode)
+            read_back = partial(on_host, "read_back")
+            reply = ufm_partitions.apply(client, wanted, read_back, self._task.check_mode, owners(pinned))
         else:
             reply = on_host(args["step"])
         if "ports" in reply:

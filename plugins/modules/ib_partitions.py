@@ -51,6 +51,10 @@ class Surveyed(Manager):
     def look(self) -> survey.Survey:
         return survey.take(self.keyring(), self.port_guid)
 
+    def restart(self) -> None:
+        self.stop(disable=False)
+        self.start()
+
 
 class Step:
     def __init__(self, params: dict[str, Any], check_mode: bool) -> None:
@@ -126,6 +130,7 @@ def _cabling(found: survey.Survey) -> dict[str, Any]:
     plugged = [port for port in found.ports.values() if port.switch]
     return {
         "ports": {hex64(port.guid): [hex64(port.switch or 0), port.switch_port] for port in plugged},
+        "switch_links": [list(map(hex64, link)) for link in found.switch_links],
     }
 
 

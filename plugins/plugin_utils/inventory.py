@@ -17,9 +17,8 @@ from . import profiles, variable_rules
 from .fabric import keys
 from .hosts import Groups, node_name, site_hosts
 from .paths import COLLECTION
-from .tenants import reading
+from .tenants import review as site_review
 from .tenants import variables as tenant_variables
-from .tenants.model import Site
 from .wording import some, suggestion
 
 PER_HOST = (*tenant_variables.PER_HOST, "kiln_adapters_path")
@@ -68,7 +67,7 @@ def review(groups: Groups, variables: Mapping[str, dict[str, Any]], in_run: Sequ
     for problem, hosts in hosts_with.items():
         problems.append(problem if len(hosts) == len(variables) else f"{some(hosts, 3)}: {problem}")
     # Only now is there a site to read: with a bad group or type, its problems would be echoes.
-    problems = problems or list(_site_problems(groups, variables, set(in_run)))
+    problems = problems or list(site_review.problems(groups, _resolved(variables), set(in_run)))
 
     # Another collection's role may share a prefix with ours, so these can only be warnings.
     foreign = {name for values in variables.values() for name in values if name not in options()}
@@ -94,6 +93,13 @@ def key_problems(variables: Iterable[dict[str, Any]]) -> list[str]:
     return list(dict.fromkeys(problems))
 
 
+def _resolved(variables: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    return {
+        host: {name: value for name, value in values.items() if not isinstance(value, Unresolved)}
+        for host, values in variables.items()
+    }
+
+
 def _checks(values: dict[str, Any], is_gpu: bool) -> Iterator[tuple[str, Callable[[], Iterator[str]]]]:
     """Each check of one host, under a key that hosts with the same values share."""
     for name, value in values.items():
@@ -114,34 +120,6 @@ def _group_problems(groups: Groups) -> Iterator[str]:
             yield f"{host!r} is no host name. Use letters, digits and hyphens; addresses go in ansible_host."
         elif named.setdefault(node_name(host), host) != host:
             yield f"{named[node_name(host)]} and {host} have the same short name, by which Slurm knows them."
-
-
-def _site_problems(
-    groups: Groups, variables: Mapping[str, dict[str, Any]], in_run: set[str]
-) -> Iterator[str]:
-    known = {
-        host: {name: value for name, value in values.items() if not isinstance(value, Unresolved)}
-        for host, values in variables.items()
-    }
-    try:
-        site = reading.read(groups, known)
-    except reading.SiteError as error:
-        yield from error.problems
-        return
-    yield from _limit_problems(site, in_run)
-    users: dict[str, set[str]] = defaultdict(set)
-    for host, tenant in site.tenant_of.items():
-        users[known[host].get("munge_key", "")].add(tenant.name)
-    for names in (names for key, names in users.items() if key and len(names) > 1):
-        yield f"{some(sorted(names))} have the same munge_key, so each could act as any user of the other."
-
-
-def _limit_problems(site: Site, in_run: set[str]) -> Iterator[str]:
-    for tenant in site.tenants.values():
-        if tenant.controller not in in_run and in_run.intersection(tenant.hosts):
-            yield f"--limit leaves out the controller of {tenant.name}. Add `,{tenant.controller}` to it."
-    if 0 < len(in_run.intersection(site.subnet_managers)) < len(site.subnet_managers):
-        yield "--limit splits the subnet managers, which must stay alike. Add `,subnet_manager` to it."
 
 
 def _disagreements(variables: Mapping[str, dict[str, Any]]) -> Iterator[str]:

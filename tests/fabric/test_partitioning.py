@@ -6,6 +6,7 @@ from ansible_collections.kiln.cluster.plugins.module_utils.errors import KilnErr
 from ansible_collections.kiln.cluster.plugins.module_utils.fabric import partitioning, read_back, survey
 from ansible_collections.kiln.cluster.plugins.module_utils.fabric.partition import Partition, Table, render
 from support.simulator import Fabric, Simulator
+from support.tampering import write_pkey
 
 FABRIC = Fabric(hosts=3, rails=2)
 (MOVER, _), (SM,) = FABRIC.guids("gpu0002"), FABRIC.guids("sm1")
@@ -35,6 +36,10 @@ class Master:
             self.opensm.reload()
         port = self.look().ports.get(MOVER)
         self.held.append(port and str(Table.of_slots(port.pkeys)))
+
+    def restart(self):
+        self.opensm.stop()
+        self.opensm.start()
 
     def look(self):
         return self.simulator.call(survey.take, survey.Keyring())
@@ -88,10 +93,16 @@ def test_a_port_that_does_not_join_is_not_put_back_with_its_old_tenant(master):
 def test_a_file_that_opens_the_fabric_is_never_rolled_back_to(master):
     master.opensm.reload(partitions=render(BEFORE).replace("\n", "\r\n"))
     master.deaf_at = [0]
-    with pytest.raises(KilnError, match="new file stays"):
+    with pytest.raises(KilnError, match="file stays"):
         master.apply(BEFORE)
     assert master.partitions.read_bytes() == render(BEFORE).encode()
     assert not list(read_back.mismatches(master.apply(BEFORE), BEFORE))
+
+
+def test_a_key_planted_behind_opensms_back_is_removed(master):
+    master.simulator.call(write_pkey, master.look().ports[MOVER].route, 5, 0x8103)
+    master.apply(BEFORE)
+    assert master.held == ["0x8101 0x7fff 0x8103"] and master.look().ports[MOVER].pkeys == [0x8101, 0x7FFF]
 
 
 @pytest.mark.parametrize(

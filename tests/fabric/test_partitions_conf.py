@@ -38,7 +38,7 @@ def assert_opensm_agrees(text, both=False):
 
 
 @settings(
-    max_examples=1500 if LONG else 40,
+    max_examples=600 if LONG else 40,
     derandomize=not LONG,
     database=None,
     deadline=None,

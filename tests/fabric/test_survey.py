@@ -44,6 +44,13 @@ def test_it_finds_what_ibnetdiscover_finds(simulator):
         assert (port.switch, port.switch_port) == (switch.guid, int(switch_port))
         assert (switch.lid, switch.description) == (int(switch_lid), switch_name)
     assert (found.unreachable, found.duplicates, found.simulated) == ([], {}, True)
+    names = {guid: name for name, guid in simulator.fabric.switches.items()}
+    assert {frozenset(map(names.get, link)) for link in found.switch_links} == {
+        frozenset((name, peer))
+        for name in names.values()
+        for peer, _ in simulator.fabric.cables[name]
+        if peer in names.values()
+    }
     assert Survey.from_json(json.loads(json.dumps(found.to_json()))) == found
 
 

@@ -5,6 +5,14 @@ ansible_user: ops
 # Slurm's name for the cluster. It cannot be changed later.
 kiln_cluster: hall_a
 
+# All hosts form one tenant, in one InfiniBand partition. To split them, see docs/tenants.md:
+# kiln_tenants:
+#   hall_a: {nodes: [ctl01, "login[01:02]", "gpu[001:192]"], pkey: 0x0101, vlan: 101}
+#   hall_b: {nodes: [ctl02, "gpu[193:256]"], pkey: 0x0102, vlan: 102}
+
+# Ports that are not in the inventory lose their way to the nodes. List InfiniBand storage here:
+# kiln_shared_storage: {pkey: 0x0100, guids: ["0x0002c90300a00001"]}
+
 # What every GPU node must hold. With mixed hardware, set it for each group of like nodes.
 kiln_hardware: h100-sxm
 

@@ -57,6 +57,7 @@ class Walk:
         self.nodes: dict[int, Node] = {}
         self.unreachable: list[Link] = []
         self.duplicates: dict[Link, int] = {}
+        self.switch_links: set[tuple[int, int]] = set()
         self.own = self._own_port()
 
     def everywhere(self) -> None:
@@ -126,6 +127,8 @@ class Walk:
             known = self.nodes.get(guid) or new.setdefault(guid, node)
             if node.info.is_switch and known.info.is_switch:
                 self._crossed.add(Link(guid, node.info.entry_port))
+                if node.link and self.nodes[node.link.switch].info.is_switch:
+                    self.switch_links.add((min(guid, node.link.switch), max(guid, node.link.switch)))
             elif known is not node and node.link:
                 self.duplicates[node.link] = guid
         return list(new.values())

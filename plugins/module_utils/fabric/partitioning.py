@@ -20,6 +20,8 @@ class Master(Protocol):
 
     def reload(self) -> None: ...
 
+    def restart(self) -> None: ...
+
     def look(self) -> Survey: ...
 
 
@@ -75,6 +77,11 @@ def put_in_force(master: Master, wanted: Sequence[Partition], found: Survey, sec
         try:
             master.reload()
             found, wrong = read_back.awaited(master.look, stage, seconds)
+            # OpenSM rereads a table that was changed behind its back only when it starts. Not during a
+            # change, when a standby would take over with the file from before.
+            if wrong and before == text:
+                master.restart()
+                found, wrong = read_back.awaited(master.look, stage, seconds)
         except KilnError as error:
             wrong = str(error).rstrip(".")
         if wrong:
@@ -85,9 +92,9 @@ def put_in_force(master: Master, wanted: Sequence[Partition], found: Survey, sec
 
 
 def _roll_back(master: Master, before: bytes | None, failed: bytes) -> str:
-    mend = "See the subnet manager's log, and run site.yml again."
+    mend = "See OpenSM's log, and run site.yml again. If a table stays wrong, reset its device."
     if before is None or before == failed or partitions_conf.read(before).error:
-        return f"The new file stays, since there is no sound one to go back to. {mend}"
+        return f"The file stays, since there is no sound one to go back to. {mend}"
     write(master.partitions, before)
     try:
         master.reload()

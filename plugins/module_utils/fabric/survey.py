@@ -68,6 +68,8 @@ class Survey:
     """Links whose far end gave the GUID of a port that was already found. Either may be the liar."""
     simulated: bool = False
     """ibsim keeps no M_Key, protect bits, lease or enforcement bits."""
+    switch_links: list[tuple[int, int]] = field(default_factory=list)
+    """Each two switches that are cabled together."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -78,6 +80,7 @@ class Survey:
             "unreachable": [[hex64(switch), port] for switch, port in self.unreachable],
             "duplicates": [[hex64(at.switch), at.port, hex64(guid)] for at, guid in self.duplicates.items()],
             "simulated": self.simulated,
+            "switch_links": [[hex64(one), hex64(other)] for one, other in self.switch_links],
         }
 
     @classmethod
@@ -90,6 +93,7 @@ class Survey:
             [Link(int(switch, 16), port) for switch, port in data["unreachable"]],
             {Link(int(switch, 16), port): int(guid, 16) for switch, port, guid in data["duplicates"]},
             data["simulated"],
+            [(int(one, 16), int(other, 16)) for one, other in data["switch_links"]],
         )
 
 
@@ -106,6 +110,7 @@ def take(keyring: Keyring, port_guid: int | None = None) -> Survey:
         walk.unreachable,
         walk.duplicates,
         channel.port.simulated,
+        sorted(walk.switch_links),
     )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
@@ -28,13 +28,17 @@ def client(settings: dict[str, Any]) -> Ufm:
 
 
 def apply(
-    ufm: Ufm, wanted: list[Partition], read_back: Callable[[], dict[str, Any]], check_mode: bool
+    ufm: Ufm,
+    wanted: list[Partition],
+    read_back: Callable[[], dict[str, Any]],
+    check_mode: bool,
+    pinned: Iterable[int] = (),
 ) -> dict[str, Any]:
     """`read_back` looks at the fabric from UFM's host, and says under `wrong` where it disagrees."""
     pkeys = {partition.pkey for partition in wanted}
     before = {each.pkey: Partition(each.name, each.pkey) for each in wanted}
     before.update({each.pkey: each for each in ufm.partitions() if each.pkey in pkeys})
-    changes = ufm.converge(wanted, check_mode)
+    changes = ufm.converge(wanted, check_mode, pinned)
     seen = read_back()
     if (wrong := seen.pop("wrong")) and not check_mode:
         if changes:

@@ -27,7 +27,7 @@ CONTROLS = (
         "ib.partitions",
         "Every port holds the PKeys of its tenant, and no others",
         partitions.membership,
-        "Run site.yml with `--tags ib_partitions`. Without Kiln, mend the file and send OpenSM a SIGHUP.",
+        "Run site.yml with `--tags ib_partitions`. Without Kiln, mend the file and restart OpenSM.",
     ),
     Definition(
         "ib.default_partition",
