@@ -201,6 +201,14 @@ def test_a_key_that_the_fabric_has_used_is_refused(fabric, keys):
         run(fabric, keys, rotate=True)
 
 
+def test_a_key_that_was_changed_by_hand_can_be_rotated_back_more_than_once(fabric):
+    for name in ("sa_key", "m_key"):
+        set_line(fabric.hosts["sm1"], name, f"{name} {THIRD[name]:#x}")
+        sweep(fabric)
+        run(fabric, OLD, rotate=True)
+        assert_in_force(fabric, OLD)
+
+
 def test_a_rotation_needs_every_host_and_one_master(fabric):
     with pytest.raises(KilnError, match="lacks sm2"):
         run(fabric, NEW, rotate=True, limit=["sm1"])
@@ -226,7 +234,9 @@ class TestSiteYml:
         assert fabric.effects == 0
 
     @pytest.mark.parametrize("name", ["sm_key", "sa_key", "m_key"])
-    @pytest.mark.parametrize("line", ["# gone", "{name} = {key:#x}", "{name}={key:#x}", "{name} {key:x}"])
+    @pytest.mark.parametrize(
+        "line", ["# gone", "{name} = {key:#x}", "{name}={key:#x}", "{name} {key:x}", "{name} 0"]
+    )
     @pytest.mark.parametrize("host", ["sm1", "sm2"])
     def test_a_mangled_line_is_repaired_even_after_a_restart(self, fabric, host, name, line):
         set_line(fabric.hosts[host], name, line.format(name=name, key=OLD[name]))
@@ -291,4 +301,10 @@ class TestSiteYml:
         host.unit, first = "opensm@0x1.service", host.loaded
         run(fabric, OLD)
         assert not first.has("sm_key") and host.unit == "kiln-opensm.service"
+        assert_in_force(fabric, OLD)
+
+    def test_a_keyed_standby_under_the_sites_own_unit_is_moved_and_runs_on(self, fabric):
+        fabric.hosts["sm2"].unit = "opensmd.service"
+        run(fabric, OLD)
+        assert fabric.hosts["sm2"].unit == "kiln-opensm.service"
         assert_in_force(fabric, OLD)

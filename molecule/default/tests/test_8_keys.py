@@ -1,7 +1,6 @@
 """The keys on real OpenSM. ibsim keeps no M_Key: tests/unit/test_key_rotation.py has a double for that."""
 
 import os
-import shlex
 import signal
 import subprocess
 
@@ -20,17 +19,18 @@ LOUD = ("-vvv", "--diff")
 def on_the_fabric(host, command):
     """No key may be part of the command, which sudo writes to the journal."""
     variables = host.check_output("systemctl show kiln-opensm --property=Environment --value")
-    exports = " ".join(map(shlex.quote, shlex.split(variables)))
-    return host.run(f'cd "$(mktemp -d)" && {command.replace("CLIENT", f"env {exports}")}')
+    return host.run(f'cd "$(mktemp -d)" && env {variables} timeout 30 {command} || exit 1')
 
 
 def sa_obeys_the_key_in(config):
-    ask = "CLIENT saquery -z tool.conf -t 500 PKTR 1/1/0"
-    return on_the_fabric(master, f"sed -n 's/^sa_key /sa_key=/p' {config} > tool.conf && {ask}").succeeded
+    master.check_output(f"umask 077 && sed -n 's/^sa_key /sa_key=/p' {config} > /run/tool.conf")
+    obeys = on_the_fabric(master, "saquery -z /run/tool.conf -t 500 PKTR 1/1/0").succeeded
+    master.check_output("rm /run/tool.conf")
+    return obeys
 
 
 def states():
-    return [on_the_fabric(host, "CLIENT sminfo -D 0").stdout.split()[-1:] for host in (master, standby)]
+    return [on_the_fabric(host, "sminfo -D 0").stdout.split()[-1:] for host in (master, standby)]
 
 
 def holds(host, keys, config=CONFIG):

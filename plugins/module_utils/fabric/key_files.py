@@ -122,7 +122,6 @@ class KeyFiles:
         if manager.am_config in edited and manager.kind != "ufm":
             private_files.replace(self.sharp_owed, b"")
         # Any heavy sweep rereads the file, and under the site's own unit that would print the keys.
-        if manager.owed() == "restart":
-            manager.stop(disable=False)
+        manager.stop_if_restart_is_owed()
         for path, text in edited.items():
             private_files.replace(path, text)

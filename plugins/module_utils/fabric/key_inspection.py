@@ -55,8 +55,8 @@ def inspect(files: KeyFiles, wanted: Keys) -> Finding:
         needs_keys=files.differ_in_keys(wanted),
         cache=opensm_cache.fingerprint(manager.cache, wanted["m_key"], repr(sorted(wanted.items())).encode()),
         keyed=wanted.items() <= record.keys.items(),
-        live=[name for name in changed if name in files.written() and live[name] != DEFAULTS[name]],
-        reused=[name for name in changed if wanted[name] in used],
+        live=[name for name in changed if name in files.written() and _is_a_key(name, live[name])],
+        reused=[name for name in changed if wanted[name] in used - {record.keys.get(name)}],
         undoes=bool(changed and record.retired) and _agree(wanted, record.retired[-1]),
     )
     if journal:
@@ -77,7 +77,11 @@ def inspect(files: KeyFiles, wanted: Keys) -> Finding:
 def live_keys(files: KeyFiles, record: Record) -> Keys:
     """A key that the files have lost is still the fabric's."""
     written = files.written()
-    return {**written, **record.keys, **{name: key for name, key in written.items() if key != DEFAULTS[name]}}
+    return {**written, **record.keys, **{name: key for name, key in written.items() if _is_a_key(name, key)}}
+
+
+def _is_a_key(name: str, key: int) -> bool:
+    return key not in (0, DEFAULTS[name])
 
 
 def _agree(wanted: Keys, other: Keys) -> bool:

@@ -139,20 +139,26 @@ class Manager:
 
     def owed(self) -> str | None:
         """What it takes to put the files in force: a `reload`, a `restart`, or nothing."""
-        if self._owed.exists():
-            return self._owed.read_text()
-        return "restart" if self.runs_under_another_unit() else None
+        if self.runs_under_another_unit():
+            return "restart"
+        return self._owed.read_text() if self._owed.exists() else None
 
     def owe(self, action: str) -> None:
         """Noted before a file changes, so that a run that is killed leaves the debt to the next."""
-        if self.is_running() and self.owed() != "restart":
-            self.state_folder.mkdir(mode=0o755, exist_ok=True)
+        if self.is_running():
             # UFM reads its files only when it starts.
-            files.replace(self._owed, b"restart" if self.kind == "ufm" else action.encode())
+            restart = self.kind == "ufm" or self.owed() == "restart"
+            self.state_folder.mkdir(mode=0o755, exist_ok=True)
+            files.replace(self._owed, b"restart" if restart else action.encode())
+
+    def stop_if_restart_is_owed(self) -> None:
+        if self.owed() == "restart":
+            self.owe("restart")
+            self.stop(disable=False)
 
     def pay(self, rotating: bool = False) -> None:
+        self.stop_if_restart_is_owed()
         if self.owed() == "restart":
-            self.stop(disable=False)
             self.start(rotating)
         elif self.owed() and self.is_running():
             self.reload()

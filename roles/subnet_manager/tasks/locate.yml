@@ -7,3 +7,4 @@
 - name: Tell other roles where it is
   ansible.builtin.set_fact:
     subnet_manager_here: "{{ __subnet_manager_found.manager }}"
+  when: __subnet_manager_found.manager is defined
