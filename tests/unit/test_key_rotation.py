@@ -288,6 +288,12 @@ class TestSiteYml:
         fabric.hosts["sm2"].launch()
         assert_in_force(start(fabric), OLD)
 
+    def test_a_fabric_whose_key_no_host_knows_is_reported(self, fabric):
+        for port in fabric.ports.values():
+            port.m_key = 0x77
+        with pytest.raises(KilnError, match="answers to no M_Key"):
+            run(fabric, OLD)
+
     def test_a_master_outside_the_inventory_stops_the_first_keying(self, tmp_path):
         fabric = start(FabricDouble(tmp_path))
         with pytest.raises(KilnError, match="lacks sm1"):

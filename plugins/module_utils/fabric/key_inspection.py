@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ..errors import KilnError
+from ..errors import KilnError, UnavailableError
 from . import opensm_cache, probes
 from .key_files import DEFAULTS, SHARP_UNIT, KeyFiles
 from .key_settings import Keys
 from .key_state import Journal, Record
+from .manager import Manager
 from .opensm_conf import CLASSES
+
+LOCKED_OUT = "locked out"
 
 
 @dataclass
@@ -49,7 +52,7 @@ def inspect(files: KeyFiles, wanted: Keys) -> Finding:
     used = {key for keys in (live, *record.retired) for key in keys.values()}
     held = [keys["m_key"] for keys in ([live, journal.old, journal.new] if journal else [live])]
     finding = Finding(
-        state=manager.state(manager.keyring(*held)),
+        state=_state(manager, held),
         controls=controls,
         changes=files.changes(wanted),
         needs_keys=files.differ_in_keys(wanted),
@@ -78,6 +81,14 @@ def live_keys(files: KeyFiles, record: Record) -> Keys:
     """A key that the files have lost is still the fabric's."""
     written = files.written()
     return {**written, **record.keys, **{name: key for name, key in written.items() if _is_a_key(name, key)}}
+
+
+def _state(manager: Manager, m_keys: list[int]) -> str | None:
+    """A standby that knows no key of its own port must not stop the run that would give it one."""
+    try:
+        return manager.state(manager.keyring(*m_keys))
+    except UnavailableError:
+        return LOCKED_OUT
 
 
 def _is_a_key(name: str, key: int) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ...module_utils.errors import KilnError
-from ...module_utils.fabric.key_inspection import Finding
+from ...module_utils.fabric.key_inspection import LOCKED_OUT, Finding
 from ..wording import some
 from .keys import VARIABLES
 
@@ -32,7 +32,7 @@ def plan(found: Findings, group: Sequence[str], rotate: bool, rollback: bool) ->
         return _resumed(found, group, journalled, rotate, rollback)
     # If none is master, any host's keys may be the ones that the ports hold.
     deciding = masters or [host for host in found if found[host].state] or list(found)
-    leader = min(deciding, key=lambda host: (found[host].needs_keys, not found[host].keyed))
+    leader = _leader(found, deciding)
     if rollback and not found[leader].undoes:
         return Plan(leader, note="No rotation is unfinished, so nothing was rolled back.")
     live = {name for host in deciding for name in found[host].live}
@@ -92,8 +92,19 @@ def _resumed(
     return _change(found, leader, [host for host in found if host != leader])
 
 
+def _leader(found: Findings, candidates: list[str]) -> str:
+    able = [host for host in candidates if found[host].state != LOCKED_OUT]
+    if not able:
+        raise KilnError(
+            f"OpenSM runs on {some(candidates)}, but its own port answers to no M_Key that the host knows. "
+            "Check the adapter, and see Lock-outs in docs/keys.md."
+        )
+    return min(able, key=lambda host: (found[host].needs_keys, not found[host].keyed))
+
+
 def _lags(host: Finding, leader: Finding) -> bool:
-    return host.needs_keys or (leader.state == "master" and host.cache != leader.cache)
+    is_stale = host.state == LOCKED_OUT or host.cache != leader.cache
+    return host.needs_keys or (leader.state == "master" and is_stale)
 
 
 def _change(found: Findings, leader: str, followers: list[str]) -> Plan:
