@@ -23,7 +23,7 @@ from .wording import some, suggestion
 
 PER_HOST = (*tenant_variables.PER_HOST, "kiln_adapters_path")
 KINDS = {"str": "text", "int": "a whole number", "float": "a number", "bool": "true or false"}
-KINDS |= {"list": "a list", "dict": "a mapping"}
+KINDS |= {"list": "a list", "dict": "a mapping", "raw": "text or a number", "path": "a path"}
 _NODE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9-]*(?:\.[A-Za-z0-9-]+)*")
 
 
@@ -165,6 +165,7 @@ def _variable_problems(name: str, value: Any) -> Iterator[str]:
     elif checked.error_messages and kind == "dict":
         yield from (f"{name}: {message}" for message in checked.error_messages)
     elif checked.error_messages:
-        yield f"{name} must be {' or '.join(map(str, option.get('choices', [KINDS[kind]])))}, not {shown}."
+        choices = " or ".join(map(str, option.get("choices", [KINDS[option.get("elements", kind)]])))
+        yield f"{name} must {'list only' if kind == 'list' else 'be'} {choices}, not {shown}."
     else:
         yield from variable_rules.problems(name, checked.validated_parameters[name])

@@ -42,6 +42,8 @@ def test_values_as_the_command_line_gives_them_are_accepted():
         ({"slurm_extra_settings": {"MaxJobCount": "1\nPartitionName=x Nodes=ALL"}}, "one line"),
         ({"time_sync_servers": "ntp.example.com"}, "must be a list"),
         ({"roster_resources": {"socket": 2}}, "socket"),
+        ({"ib_keys_sm_key": [1]}, "must be text or a number, not that"),
+        ({"ib_keys_class_keys": ["am"]}, "must list only cc or vs or n2n"),
         ({"burn_in_rounds": 0}, "above 0"),
         ({"burn_in_dcgm_level": 1}, "2 or 3 or 4"),
         ({"burn_in_checks": []}, "lists no test"),
