@@ -23,8 +23,9 @@ class ActionModule(KilnAction):
             for name, tenant in site.tenants.items()
             if tenant.controller in task_vars["ansible_play_hosts"]
         }
+        pinned = task_vars["hostvars"]["localhost"].get("intake_register")
         with ledger.opened(path, write=not self._task.check_mode) as book:
-            due = moves.due(book, site, rosters)
+            due = moves.due(book, site, rosters, pinned["tenants"] if pinned else ())
             if not self._task.check_mode:
                 moves.note_root(book, site)
                 for node, tenant in due:

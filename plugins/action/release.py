@@ -18,7 +18,7 @@ class ActionModule(KilnAction):
         leaving = [
             node_name(host) for host in task_vars["ansible_play_hosts"] if tenant_of.get(host, ours) != ours
         ]
-        reply = self.run_module({"leaving": plain(leaving)}, task_vars)
+        reply = self.run_module({"cluster": ours, "leaving": plain(leaving)}, task_vars)
         if "unavailable" in reply:
             raise KilnError(f"The Slurm cluster {ours} cannot let its nodes go: {reply['unavailable']}")
         return reply

@@ -52,6 +52,7 @@ def _describe(name: str, entry: dict[str, Any], nodes: dict[str, slurm.Node], no
     return {
         "hardware": entry["hardware"],
         "address": entry["address"],
+        "in_slurm": node is not None,
         "idle": node is not None and "idle" in node.flags,
         "obstacle": obstacle,
         "our_drain": our_drain,

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import shutil
 from typing import Any
 
 from . import controller, enforcement, partitions, slurm
 from .controller import Admission
-from .roster import SECTIONS
+from .errors import KilnError
+from .roster import SECTIONS, require_name
 
 _WORKING = {"allocated", "mixed", "completing"}
 
 
-def release(leaving: list[str], check_mode: bool) -> dict[str, Any]:
-    """`busy` are those that still run a job. `holding` adds the nodes that tenants may still use."""
+def release(cluster: str, leaving: list[str], check_mode: bool) -> dict[str, Any]:
+    """`holding` has the nodes that the tenant may still use."""
     roster = controller.read_roster()
+    require_name(roster, cluster)
     ours = {*roster["nodes"], *roster["services"]} & set(leaving) if roster else set()
     idle = ours - _busy(ours)
     if idle and not check_mode:
@@ -21,13 +24,18 @@ def release(leaving: list[str], check_mode: bool) -> dict[str, Any]:
             _stop_admitting(idle, set(roster["nodes"]))
             idle -= _busy(idle)
             controller.write_roster(_without(controller.read_roster(), idle))
-    busy = ours - idle
-    holding = busy | (set(Admission.read().nodes) - idle)
-    return {"changed": bool(idle), "released": sorted(idle), "busy": sorted(busy), "holding": sorted(holding)}
+    holding = (ours | set(Admission.read().nodes)) - idle
+    return {"changed": bool(idle), "released": sorted(idle), "holding": sorted(holding)}
 
 
 def _busy(names: set[str]) -> set[str]:
-    nodes = slurm.nodes() if names else {}
+    if not names or not shutil.which("sinfo") or not controller.SLURM_CONF.exists():
+        return set()
+    try:
+        nodes = slurm.nodes()
+    except KilnError:
+        # Jobs outlive slurmctld. The controller must not fail here, or site.yml could never mend it.
+        return names
     return {name for name in names & set(nodes) if nodes[name].flags & _WORKING}
 
 

@@ -22,11 +22,7 @@ def merge(
     Hosts `elsewhere` are other tenants' now, and stay until they are released. `unconfined` ones are not
     known to be on this tenant's networks, and cannot be added.
     """
-    if before and before["cluster"] != declared["cluster"]:
-        raise KilnError(
-            f"This controller runs the cluster {before['cluster']}, and Slurm cannot rename a cluster. "
-            f"Keep the name {before['cluster']}, in kiln_tenants or kiln_cluster, or install it afresh."
-        )
+    require_name(before, declared["cluster"])
     after = dict(declared)
     for section in SECTIONS:
         known = before[section] if before else {}
@@ -50,6 +46,14 @@ def merge(
         raise KilnError(f"The Slurm controller {after['controller']} was not reached. Mend that first.")
     left = sorted(set(before["left"] if before else ()) - set(hosts))
     return {**after, "controller_address": hosts[after["controller"]]["address"], "left": left}
+
+
+def require_name(roster: dict[str, Any] | None, cluster: str) -> None:
+    if roster and roster["cluster"] != cluster:
+        raise KilnError(
+            f"This controller runs the cluster {roster['cluster']}, and Slurm cannot rename a cluster. "
+            f"Keep the name {roster['cluster']}, in kiln_tenants or kiln_cluster, or install it afresh."
+        )
 
 
 def _names(roster: dict[str, Any] | None) -> set[str]:

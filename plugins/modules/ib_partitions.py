@@ -77,11 +77,15 @@ class Step:
             return {}
         self._take_over()
         stopped = not self._manager.is_running()
+        # A file of ours has been seen in force, and the new one has not.
+        replace = stopped and not (
+            partitioning.is_ours(self._before) and partitioning.is_closed(self._before)
+        )
         if not self._check_mode:
-            if stopped:
+            if replace:
                 partitioning.write(self._manager.partitions, self._text)
             self._manager.start()
-        return {"changed": stopped, **(self._diff() if stopped else {})}
+        return {"changed": stopped, **(self._diff() if replace else {})}
 
     def apply(self) -> dict[str, Any]:
         if self._manager.state() != "master":
@@ -108,16 +112,25 @@ class Step:
         return {"changed": outdated or unrecorded}
 
     def _take_over(self) -> None:
+        if (objection := self._objection()) and not self._params["take_over"]:
+            raise KilnError(f"{objection}, or set ib_partitions_take_over to cut them off.")
+        if objection and not self._check_mode:
+            shutil.copy2(self._manager.partitions, f"{self._manager.partitions}.before-kiln")
+
+    def _objection(self) -> str | None:
+        """To replacing a file whose ports no register accounts for."""
         path = self._manager.partitions
-        if register.read() or not partitioning.is_someone_elses(self._before):
-            return
-        if not self._params["take_over"]:
-            raise KilnError(
-                f"{path} has partitions that Kiln did not write, and their ports would be cut off. Describe "
-                "them in kiln_tenants and kiln_shared_storage, then set ib_partitions_take_over."
+        if register.read():
+            return None
+        if partitioning.is_someone_elses(self._before):
+            return f"{path} has partitions that Kiln did not write. Describe their ports in the inventory"
+        begun_afresh = self._params["register"]["generation"] == 1
+        if begun_afresh and (dropped := partitioning.dropped_ports(self._before, self._text)):
+            return (
+                f"{register.PATH} is missing, and this run cannot place {len(dropped)} of the ports in "
+                f"{path}. Restore that file, or run on all hosts and give kiln_guids where it asks"
             )
-        if not self._check_mode:
-            shutil.copy2(path, f"{path}.before-kiln")
+        return None
 
     def _diff(self) -> dict[str, Any]:
         before = (self._before or b"").decode(errors="replace")

@@ -10,4 +10,8 @@ DOCUMENTATION:
       type: list
       elements: str
       default: []
+    ledger:
+      description: Tells whose each node was, in a run without subnet managers.
+      type: path
+      default: ~/.local/state/kiln/ledger.sqlite3
   author: The Kiln authors

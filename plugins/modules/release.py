@@ -21,10 +21,6 @@ released:
   description: The hosts that left.
   type: list
   returned: success
-busy:
-  description: Those that should leave, but run a job.
-  type: list
-  returned: success
 holding:
   description: Every node that the cluster's tenant can still use.
   type: list
@@ -34,9 +30,12 @@ holding:
 
 def main() -> None:
     # The action plugin of this name works out who is leaving.
-    spec = {"leaving": {"type": "list", "elements": "str", "required": True}}
+    spec = {
+        "cluster": {"type": "str", "required": True},
+        "leaving": {"type": "list", "elements": "str", "required": True},
+    }
     module = AnsibleModule(argument_spec=spec, supports_check_mode=True)
-    respond(module, lambda: release(module.params["leaving"], module.check_mode))
+    respond(module, lambda: release(**module.params, check_mode=module.check_mode))
 
 
 if __name__ == "__main__":

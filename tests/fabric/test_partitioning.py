@@ -90,8 +90,9 @@ def test_a_port_that_does_not_join_is_not_put_back_with_its_old_tenant(master):
     assert master.held[-1] == "0x7fff" and f"{MOVER:x}" not in master.partitions.read_text()
 
 
-def test_a_file_that_opens_the_fabric_is_never_rolled_back_to(master):
-    master.opensm.reload(partitions=render(BEFORE).replace("\n", "\r\n"))
+@pytest.mark.parametrize("change", [("\n", "\r\n"), ("ALL=limited", "ALL=full")])
+def test_a_file_that_opens_the_fabric_is_never_rolled_back_to(master, change):
+    master.opensm.reload(partitions=render(BEFORE).replace(*change))
     master.deaf_at = [0]
     with pytest.raises(KilnError, match="file stays"):
         master.apply(BEFORE)

@@ -20,7 +20,7 @@ class Fleet:
         self.campaign = Campaign("run 0", str(path), 0, CHECKS, record_grace_seconds=2, **terms)
         self.name, self.admission = "kiln", {"nodes": [], "ledger": None, "generation": 0}
         self.drains, self.obstacles, self.queue, self.inbox, self.filed = {}, {}, {}, {}, {}
-        self.inbox_state, self.left = {"complete": True}, []
+        self.inbox_state, self.left, self.not_in_slurm = {"complete": True}, [], set()
         self.now, self.ever_admitted, self.ran = 0, set(), []
 
     def snapshot(self):
@@ -28,6 +28,7 @@ class Fleet:
             name: {
                 "hardware": "h100-sxm",
                 "address": "192.0.2.1",
+                "in_slurm": name not in self.not_in_slurm,
                 "idle": True,
                 "obstacle": self.obstacles.get(name),
                 "our_drain": self.drains.get(name),
@@ -53,7 +54,7 @@ class Fleet:
         decision = self.decide()
         orders = decision.orders
         self.admission = {
-            "nodes": orders["admitted"],
+            "nodes": [name for name in orders["admitted"] if name not in self.not_in_slurm],
             **{key: orders[key] for key in ("ledger", "generation")},
         }
         self.ever_admitted.update(orders["admitted"])

@@ -1,11 +1,11 @@
 import pytest
 
-from ansible_collections.kiln.cluster.plugins.module_utils import roster
+from ansible_collections.kiln.cluster.plugins.module_utils import controller, release, roster
 from ansible_collections.kiln.cluster.plugins.module_utils.errors import KilnError
 from ansible_collections.kiln.cluster.plugins.module_utils.fabric import adapters, register
 from ansible_collections.kiln.cluster.plugins.module_utils.fabric.partition import tables
 from ansible_collections.kiln.cluster.plugins.plugin_utils.fabric import intent
-from ansible_collections.kiln.cluster.plugins.plugin_utils.tenants.intake import Run, take_in
+from ansible_collections.kiln.cluster.plugins.plugin_utils.tenants.intake import Run, held_moves, take_in
 from ansible_collections.kiln.cluster.plugins.plugin_utils.tenants.model import Site, Storage, Tenant
 
 CLAIMS = {"sm": {1}, "g1": {11, 12}, "g2": {21}, "g3": {31}}
@@ -114,6 +114,48 @@ def test_a_node_gone_from_the_inventory_keeps_its_ports_while_a_tenant_may_use_i
 def test_the_nodes_of_a_tenant_that_is_gone_need_no_release(pinned):
     outcome = run(site(["g1", "g2", "g3"], ()), pinned, holding={"a": ()})
     assert outcome.register["hosts"]["g3"]["tenant"] == "a"
+
+
+def test_declaring_no_guids_does_not_mean_believing_any():
+    outcome = run(site(declared_guids={"g2": frozenset()}), register.empty(), {**CLAIMS, "g2": {1, 77}})
+    assert outcome.register["hosts"]["g2"]["guids"] == []
+
+
+def test_a_renamed_tenant_is_refused_before_its_hosts_lose_their_partition(pinned):
+    pinned["hosts"]["ctl-a"] = {"tenant": "old", "guids": []}
+    renamed = site(["ctl-a", "g1", "g2"])
+    with pytest.raises(KilnError, match="Keep the name old"):
+        run(renamed, pinned, {"sm": {1}}, holding={"b": ()})
+    assert run(renamed, pinned, {"ctl-a": ()}).register["hosts"]["ctl-a"]["tenant"] == "a"
+
+
+def test_a_former_subnet_manager_joins_no_tenant_unasked(pinned):
+    moved = Site(site(["g1", "g2", "sm"]).tenants, ["sm2"])
+    assert "has held the fabric's keys" in run(moved, pinned).refusals["sm"]
+    assert run(moved, pinned, evicted=["sm"]).refusals == {}
+
+
+@pytest.mark.parametrize(
+    ("holding", "held"), [(BOTH_ANSWER, []), ({"b": ["g2", "g1"]}, ["g2"]), ({"a": ["g2", "g3"]}, ["g2"])]
+)
+def test_without_a_fabric_a_node_still_moves_only_when_it_is_let_go(holding, held):
+    reached = Run(dict.fromkeys(("g1", "g2", "g3"), frozenset()), holding)
+    before = {"g1": "a", "g2": "a", "g3": "b"}
+    assert list(held_moves(site(["g1"], ["g2", "g3"]), before, reached)) == held
+
+
+@pytest.mark.parametrize(("sinfo", "released"), [(None, ["g2"]), ("exit 1", []), ("echo 'g2|mixed||'", [])])
+def test_a_controller_lets_go_where_no_job_can_be_running(tmp_path, monkeypatch, sinfo, released):
+    for name, path in {"STATE": tmp_path, "SLURM_CONF": tmp_path, "ADMITTED": tmp_path / "admitted"}.items():
+        monkeypatch.setattr(controller, name, path)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    if sinfo:
+        (tmp_path / "sinfo").write_text(f"#!/bin/sh\n{sinfo}\n")
+        (tmp_path / "sinfo").chmod(0o755)
+    controller.write_roster(roster.merge(None, declared("g1", "g2"), []))
+    reply = release.release("a", ["g2", "g9"], check_mode=False)
+    assert (reply["released"], reply["holding"]) == (released, [] if released else ["g2"])
+    assert controller.read_roster()["left"] == released
 
 
 def test_only_physical_infiniband_ports_are_listed(tmp_path):

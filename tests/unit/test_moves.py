@@ -25,14 +25,14 @@ def release(a, b):
     a.admission["nodes"] = [name for name in a.admission["nodes"] if name != "n"]
 
 
-def follow(*fleets, root=()):
+def follow(*fleets, root=(), former=()):
     tenants = {
         each.name: Tenant(each.name, [], list(each.faults), "", "", has_root=each.name in root)
         for each in fleets
     }
     with ledger.opened(fleets[0].campaign.ledger_path, write=True) as book:
         moves.note_root(book, Site(tenants))
-        for node, to in moves.due(book, Site(tenants), {each.name: each.faults for each in fleets}):
+        for node, to in moves.due(book, Site(tenants), {each.name: each.faults for each in fleets}, former):
             moves.move(book, Site(tenants), node, to)
 
 
@@ -48,6 +48,9 @@ def test_an_accepted_node_is_admitted_by_its_new_tenant_without_another_test(fle
     a.run()
     follow(a, b)
     a.run()
+    b.not_in_slurm = {"n"}
+    b.run()
+    b.not_in_slurm = set()
     b.run()
     assert ("n" in a.admission["nodes"], "n" in b.admission["nodes"], jobs_on_it(b)) == (False, True, 0)
 
@@ -109,12 +112,14 @@ def test_only_records_made_after_a_tenant_got_root_are_labelled(fleets):
     assert "made while a tenant had root" in kiln(*story).stdout
 
 
-def test_another_sites_record_is_not_taken(fleets, tmp_path):
+def test_another_sites_record_is_not_taken_but_a_former_tenants_is(fleets, tmp_path):
     a, _ = fleets
     a.run()
     stranger = Fleet(tmp_path / "ledger", {"n": []})
     follow(stranger)
     assert a.nodes()["n"].cluster == "a"
+    follow(stranger, former=["a"])
+    assert (a.nodes()["n"].cluster, a.states()["n"]) == ("kiln", "intake")
 
 
 def test_a_controller_cannot_speak_for_another_tenant(fleets):

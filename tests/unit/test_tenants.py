@@ -50,6 +50,11 @@ def test_hosts_groups_ranges_and_short_names_all_name_nodes():
     assert site.tenants["a"].spool != site.tenants["b"].spool
 
 
+def test_a_cluster_keeps_its_spool_when_it_becomes_one_of_several_tenants():
+    tenants = reading.read(GROUPS, variables(kiln_cluster="a")).tenants
+    assert (tenants["a"].spool, tenants["b"].spool) == ("/data/kiln", "/data/kiln-b")
+
+
 def test_one_tenant_needs_no_configuration():
     groups = {**GROUPS, "slurm_controller": ["ca"]}
     (tenant,) = reading.read(groups, variables(groups, tenants={})).tenants.values()

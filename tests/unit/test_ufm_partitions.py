@@ -35,9 +35,26 @@ def test_a_change_that_the_ports_show_stays(fake):
 
 
 def test_one_that_they_do_not_show_is_rolled_back(fake):
-    with pytest.raises(KilnError, match=r"but a port is wrong.*from before are back"):
+    with pytest.raises(KilnError, match=r"but a port is wrong.*put back"):
         ufm_partitions.apply(fake.client, WANTED, lambda: {"wrong": "a port is wrong"}, False)
     assert members(fake) == {0x101: {1, 2}}
+
+
+def test_so_is_a_change_of_pkeys_when_the_fabric_cannot_be_seen(fake):
+    def blind():
+        raise KilnError("No answer.")
+
+    with pytest.raises(KilnError, match="put back"):
+        ufm_partitions.apply(
+            fake.client, [Partition("a", 0x105, frozenset({1, 2}), index0=True)], blind, False
+        )
+    assert members(fake) == {0x101: {1, 2}}
+
+
+def test_ports_that_disagree_fail_a_run_that_changed_nothing(fake):
+    ufm_partitions.apply(fake.client, WANTED, lambda: {"wrong": None}, False)
+    with pytest.raises(KilnError, match="but a port is wrong"):
+        ufm_partitions.apply(fake.client, WANTED, lambda: {"wrong": "a port is wrong"}, False)
 
 
 def test_check_mode_changes_nothing(fake):

@@ -88,6 +88,18 @@ def test_an_opened_fabric_is_closed_again_but_not_while_a_standby_is_away(tmp_pa
     assert files() == before and set(tables(ports("gpu05"))) == {BOREALIS}
 
 
+def test_a_lost_register_cuts_nobody_off():
+    before, register, managers = files(), "/var/lib/kiln/fabric.json", [lab.host("sm01"), lab.host("sm02")]
+    for manager in managers:
+        manager.check_output(f"mv {register} {register}.lost")
+    try:
+        done = partition_alone()
+    finally:
+        for manager in managers:
+            manager.check_output(f"mv {register}.lost {register}")
+    assert done.returncode == 2 and f"{register} is missing" in done.stdout and files() == before
+
+
 def test_aliasing_pkeys_are_refused_before_any_host_is_touched():
     tenants = lab.tenants()
     tenants["borealis"]["pkey"] = "0x8101"

@@ -10,7 +10,7 @@ from typing import Protocol
 from .. import files
 from ..errors import KilnError
 from . import partitions_conf, read_back
-from .partition import DEFAULT_PKEY, UNLISTED, Partition, Table, render, tables
+from .partition import DEFAULT_PKEY, HEADER, UNLISTED, Partition, Table, render, tables
 from .survey import Survey
 
 
@@ -49,11 +49,22 @@ def write(path: Path, text: bytes) -> None:
         files.replace(path, text)
 
 
+def is_closed(text: bytes | None) -> bool:
+    """Whether OpenSM would take the file, and give a port that it does not list nothing."""
+    return partitions_conf.read(text).table(0) == UNLISTED
+
+
+def is_ours(text: bytes | None) -> bool:
+    return (text or b"").startswith(HEADER.encode())
+
+
 def is_someone_elses(text: bytes | None) -> bool:
     """Whether the file defines partitions that Kiln would do away with."""
-    header = render([]).encode()
-    rules = partitions_conf.read(text).rules
-    return not (text or b"").startswith(header) and any(rule.pkey != DEFAULT_PKEY for rule in rules)
+    return not is_ours(text) and any(rule.pkey != DEFAULT_PKEY for rule in partitions_conf.read(text).rules)
+
+
+def dropped_ports(before: bytes | None, after: bytes) -> frozenset[int]:
+    return partitions_conf.read(before).guids - partitions_conf.read(after).guids
 
 
 def stages(wanted: Sequence[Partition], found: Survey, on_disk: bytes | None) -> list[Sequence[Partition]]:
@@ -93,7 +104,7 @@ def put_in_force(master: Master, wanted: Sequence[Partition], found: Survey, sec
 
 def _roll_back(master: Master, before: bytes | None, failed: bytes) -> str:
     mend = "See OpenSM's log, and run site.yml again. If a table stays wrong, reset its device."
-    if before is None or before == failed or partitions_conf.read(before).error:
+    if before is None or before == failed or not is_closed(before):
         return f"The file stays, since there is no sound one to go back to. {mend}"
     write(master.partitions, before)
     try:

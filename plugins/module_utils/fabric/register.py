@@ -13,11 +13,12 @@ FORMAT = 1
 PATH = controller.STATE / "fabric.json"
 
 Register = dict[str, Any]
-"""`format`, `generation`, and `hosts`: each with its `tenant` (None for a subnet manager) and its `guids`."""
+"""`format`, `generation`, the names of all `tenants` that there have been, and `hosts`: each with its
+`tenant` (None for a subnet manager) and its `guids`."""
 
 
 def empty() -> Register:
-    return {"format": FORMAT, "generation": 0, "hosts": {}}
+    return {"format": FORMAT, "generation": 0, "tenants": [], "hosts": {}}
 
 
 def read() -> Register | None:

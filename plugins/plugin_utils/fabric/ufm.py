@@ -46,9 +46,16 @@ class Ufm:
             return {"full": "full", "limited": "limited", None: None}[reply.get("membership")]
 
     def converge(
-        self, wanted: list[Partition], check_mode: bool = False, known: Iterable[int] = ()
+        self,
+        wanted: list[Partition],
+        check_mode: bool = False,
+        known: Iterable[int] = (),
+        confirm: Callable[[], object] = lambda: None,
     ) -> list[str]:
-        """Returns the changes. `known` are the site's ports, which leave all partitions that omit them."""
+        """Returns the changes. `known` are the site's ports, which leave all partitions that omit them.
+
+        `confirm` runs after a change, and has it rolled back by raising.
+        """
         found = self._read()
         plan = Plan(wanted, known, found)
         self._refuse_an_open_fabric(plan, found)
@@ -57,6 +64,7 @@ class Ufm:
             return changes
         try:
             self._reach(plan, plan.target, found)
+            confirm()
         except KilnError as error:
             raise KilnError(f"{error} {self._roll_back(plan)}") from None
         return changes

@@ -35,16 +35,14 @@ def apply(
     pinned: Iterable[int] = (),
 ) -> dict[str, Any]:
     """`read_back` looks at the fabric from UFM's host, and says under `wrong` where it disagrees."""
-    pkeys = {partition.pkey for partition in wanted}
-    before = {each.pkey: Partition(each.name, each.pkey) for each in wanted}
-    before.update({each.pkey: each for each in ufm.partitions() if each.pkey in pkeys})
-    changes = ufm.converge(wanted, check_mode, pinned)
-    seen = read_back()
-    if (wrong := seen.pop("wrong")) and not check_mode:
-        if changes:
-            ufm.converge(list(before.values()))
-        outcome = "The tenants' partitions from before are back" if changes else "Nothing was changed"
-        raise KilnError(
-            f"UFM shows the partitions, but {wrong}. {outcome}. See UFM's events, and run this again."
-        )
+    seen: dict[str, Any] = {}
+
+    def confirm() -> None:
+        seen.update(read_back())
+        if (wrong := seen.pop("wrong")) and not check_mode:
+            raise KilnError(f"UFM shows the partitions, but {wrong}. See UFM's events, and run this again.")
+
+    changes = ufm.converge(wanted, check_mode, pinned, confirm)
+    if check_mode or not changes:
+        confirm()
     return {**seen, "changed": bool(changes), "changes": changes}

@@ -10,21 +10,21 @@ from .ledger import Ledger, operator
 from .model import Node, State
 
 
-def due(book: Ledger, site: Site, rosters: Mapping[str, Collection[str]]) -> list[tuple[Node, str]]:
-    """`rosters` has the nodes of each cluster that this run set up. Returns who must move, and where to."""
-    nodes = book.nodes()
+def due(
+    book: Ledger, site: Site, rosters: Mapping[str, Collection[str]], former: Collection[str] = ()
+) -> list[tuple[Node, str]]:
+    """Who must move, and where to. `rosters` has the nodes of each cluster that this run set up."""
+    nodes, sites_own = book.nodes(), {*site.tenants, *former}
     moves = []
     for name, listed in rosters.items():
-        # An old tenant that the inventory lacks may be another site's, sharing this ledger by mistake.
-        ours = book.generations(name)[0] > 0
-        for node in map(nodes.get, map(node_name, site.tenants[name].gpu_hosts)):
-            if (
-                node
-                and node.name in listed
-                and node.cluster != name
-                and (ours or node.cluster in site.tenants)
-            ):
-                moves.append((node, name))
+        # An old tenant that nothing here knows may be another site's, sharing this ledger by mistake.
+        at_home = book.generations(name)[0] > 0
+        joined = (nodes.get(node) for node in map(node_name, site.tenants[name].gpu_hosts) if node in listed)
+        moves += [
+            (node, name)
+            for node in joined
+            if node and node.cluster != name and (at_home or node.cluster in sites_own)
+        ]
     return moves
 
 

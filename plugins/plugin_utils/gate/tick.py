@@ -241,8 +241,10 @@ class _Tick:
     def _orders(self, new_jobs: list[Job], ingest: Ingest) -> dict[str, Any]:
         admission = self._snapshot["admission"]
         self._book.set_generations(self._cluster, self._generation, admission["generation"])
+        # A node that has just moved here is in the roster before Slurm knows it.
+        in_slurm = {name for name, seen in self._seen.items() if seen["in_slurm"]}
         admitted = [
-            node for node in self._nodes.values() if node.state is State.ACCEPTED and node.name in self._seen
+            node for node in self._nodes.values() if node.state is State.ACCEPTED and node.name in in_slurm
         ]
         for node in admitted:
             node.admitted_in = node.admitted_in or self._generation

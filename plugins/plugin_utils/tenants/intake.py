@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...module_utils.errors import KilnError
 from ...module_utils.fabric.numbers import hex64
-from ...module_utils.fabric.register import Register
+from ...module_utils.fabric.register import Register, empty
 from ..hosts import node_name
 from ..wording import some
 from .model import Site
@@ -34,6 +34,12 @@ class Outcome:
     refusals: dict[str, str]
 
 
+def held_moves(site: Site, tenants_before: Mapping[str, str], run: Run) -> dict[str, str]:
+    """For a run with no register, which learns from elsewhere whose each node was."""
+    hosts = {host: {"tenant": tenant, "guids": []} for host, tenant in tenants_before.items()}
+    return take_in(replace(site, declared_guids={}), {**empty(), "hosts": hosts}, run).refusals
+
+
 def take_in(site: Site, before: Register, run: Run) -> Outcome:
     """A host that is refused, or out of reach, keeps the GUIDs and the tenant that it had."""
     return _Intake(site, before, run).outcome()
@@ -54,6 +60,7 @@ class _Intake:
         self._refusals: dict[str, str] = {}
 
     def outcome(self) -> Outcome:
+        self._refuse_renames()
         owners = self._owners()
         unpinned = (guids for host, guids in self._run.claims.items() if not self._pins.get(host))
         claimed = Counter(guid for guids in unpinned for guid in guids)
@@ -62,7 +69,7 @@ class _Intake:
             if refusal := self._doubt(host, claims, owners, claimed) or held:
                 self._refusals[host] = refusal
             else:
-                self._pins[host] = self._pins.get(host) or claims
+                self._pins[host] = self._declared.get(host, self._pins.get(host) or claims)
                 self._tenants[host] = self._wanted[host]
         for host in self._declared.keys() - self._tenants.keys():
             self._tenants[host] = self._wanted[host]
@@ -71,7 +78,19 @@ class _Intake:
             for host, tenant in self._tenants.items()
         }
         generation = self._before["generation"] + (hosts != self._before["hosts"])
-        return Outcome({**self._before, "generation": generation, "hosts": hosts}, self._refusals)
+        names = sorted({*self._before["tenants"], *filter(None, self._tenants.values())})
+        after = {**self._before, "generation": generation, "hosts": hosts, "tenants": names}
+        return Outcome(after, self._refusals)
+
+    def _refuse_renames(self) -> None:
+        """Under a new name, every host that this run does not reach would lose its partition."""
+        for name, tenant in self._site.tenants.items():
+            old = self._tenants.get(node_name(tenant.controller))
+            if old and old not in self._site.tenants and name not in self._run.holding:
+                raise KilnError(
+                    f"{tenant.controller} is the controller of {old}, which the inventory no longer has, and "
+                    f"Slurm cannot rename a cluster. Keep the name {old}, or install that host afresh."
+                )
 
     def _owners(self) -> dict[int, str]:
         owners = dict.fromkeys(self._site.storage.guids if self._site.storage else (), STORAGE)
@@ -119,14 +138,23 @@ class _Intake:
         return self._tenants.get(host, self._wanted[host]) != self._wanted[host]
 
     def _why_held(self, host: str, old: str | None) -> str | None:
-        if old is None or old not in self._site.tenants or host in self._run.evicted:
+        if host in self._run.evicted:
             return None
-        if old in self._run.holding and host not in self._run.holding[old]:
+        if old is None and host in self._wanted:
+            return f"{host} has held the fabric's keys. Install it afresh, then name it in intake_evict."
+        if old is None or old not in self._site.tenants:
             return None
-        return (
-            f"{host} stays with {old} until that tenant's controller, {self._site.tenants[old].controller}, "
-            "lets it go. Run site.yml on both, or name the node in intake_evict."
-        )
+        if old not in self._run.holding:
+            return (
+                f"{host} stays with {old} until that tenant's controller lets it go. Run site.yml on "
+                f"{self._site.tenants[old].controller} too, or name the node in intake_evict."
+            )
+        if host in self._run.holding[old]:
+            return (
+                f"{host} still runs a job of {old}, or that tenant's slurmctld is down. Drain it there and "
+                "run site.yml again, or name the node in intake_evict."
+            )
+        return None
 
 
 def _guids(entry: Mapping[str, Any]) -> frozenset[int]:

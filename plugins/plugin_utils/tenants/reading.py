@@ -59,16 +59,19 @@ class _Reader:
         return Site({each.name: each for each in tenants}, self._managers, storage, guids, planned, mtu)
 
     def _tenants(self) -> list[Tenant]:
-        spool = self._settings.get("kiln_spool", "/data/kiln")
+        first, spool = (
+            self._settings.get("kiln_cluster", "kiln"),
+            self._settings.get("kiln_spool", "/data/kiln"),
+        )
         declared = self._settings.get("kiln_tenants")
         if not declared:
-            name = self._settings.get("kiln_cluster", "kiln")
-            return [self._tenant(name, {}, spool, alone=True)] if self._hosts else []
+            return [self._tenant(first, {}, spool, alone=True)] if self._hosts else []
         if not isinstance(declared, dict):
             raise SiteError(["kiln_tenants must be a mapping from each tenant's name to its settings."])
         # Each has a spool of its own, since tenants may share a file system.
+        spools = {name: spool if name == first else f"{spool}-{name}" for name in declared}
         return [
-            self._tenant(str(name), given or {}, f"{spool}-{name}", alone=len(declared) == 1)
+            self._tenant(str(name), given or {}, spools[name], alone=len(declared) == 1)
             for name, given in declared.items()
         ]
 

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from ansible import constants
 from ansible.errors import AnsibleError
 
 from ...module_utils.errors import KilnError
@@ -55,4 +56,5 @@ def _site_wide(hostvars: Mapping[str, Any], hosts: list[str]) -> dict[str, Any]:
 
 
 def _forged(variables: Mapping[str, Any]) -> set[str]:
-    return {name for name in variables.get("ansible_facts", ()) if name.startswith("kiln_")}
+    facts = variables.get("ansible_facts", ()) if constants.INJECT_FACTS_AS_VARS else ()
+    return {name for name in facts if name.startswith("kiln_")}

@@ -4,7 +4,9 @@ argument_specs:
     short_description: Give each tenant an InfiniBand partition, and read it back from every port
     options:
       ib_partitions_take_over:
-        description: Replace partitions that Kiln did not write. Their file is kept, with `.before-kiln` added.
+        description: >-
+          Replace partitions that Kiln did not write, or whose pinned GUIDs are lost. Their file is kept, with
+          `.before-kiln` added.
         type: bool
         default: false
       ib_partitions_read_back_seconds:

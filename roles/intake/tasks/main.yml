@@ -14,6 +14,7 @@
 - name: Compare the hosts with what was pinned
   kiln.cluster.intake:
     evict: "{{ intake_evict }}"
+    ledger: "{{ kiln_ledger | default(omit) }}"
   register: __intake
   run_once: true
 

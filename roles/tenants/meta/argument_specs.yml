@@ -19,7 +19,7 @@ argument_specs:
       kiln_spool:
         description: >-
           Where burn-in jobs publish evidence, on storage that a controller and its GPU nodes share. Each
-          tenant of `kiln_tenants` has `-NAME` added.
+          tenant of `kiln_tenants` has `-NAME` added, unless its name is `kiln_cluster`.
         type: str
         default: /data/kiln
       kiln_guids:
