@@ -8,9 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.kiln.cluster.plugins.module_utils.errors import KilnError
+from ansible_collections.kiln.cluster.plugins.module_utils.fabric import partition
 from ansible_collections.kiln.cluster.plugins.plugin_utils.audit import archive, render, sources
 from ansible_collections.kiln.cluster.plugins.plugin_utils.audit.judge import judge
+from ansible_collections.kiln.cluster.plugins.plugin_utils.audit.report import Status
 from ansible_collections.kiln.cluster.plugins.plugin_utils.cli.audit import audit as command
+from ansible_collections.kiln.cluster.plugins.plugin_utils.cli.output import COLOURS
 from support.audits import CONFIG, KEYS, assert_no_key_in, evidence_of, failures, statuses
 from support.commands import CHECKOUT, kiln
 
@@ -84,6 +87,8 @@ def test_sound_files_are_configured_and_no_more(files):
         (hexadecimal("m_key"), "0xffffffffffffffff", {"ib.m_key"}),
         (hexadecimal("sm_key"), "0x5a5a", {"ib.sm_key"}),
         (hexadecimal("sm_key"), "0x9c41e7b09c41e7b0", {"ib.sm_key"}),
+        (hexadecimal("sm_key"), "0xdeadbeefcafebabe", {"ib.sm_key"}),
+        (hexadecimal("sm_key"), hex(KEYS["m_key"] + 1), {"ib.sm_key", "ib.m_key"}),
     ],
 )
 def test_a_flaw_in_the_config_fails_its_control_and_no_other(files, old, new, caught_by):
@@ -111,12 +116,62 @@ def test_a_flaw_in_the_partitions_is_caught(files, old, new, caught_by):
     assert failures(audit(*files(partitions=PARTITIONS.replace(old, new)))) == caught_by
 
 
-def test_naming_the_shared_partition_ends_the_guessing(files):
-    visiting = files(partitions=PARTITIONS.replace(": 0x21", ": 0x11=limited, 0x12=limited, 0x21"))
-    assert "blue (0x0102) is taken to be shared" in evidence_of(audit(*visiting), "ib.partitions")
-    assert "blue reaches red through 0x0102" in evidence_of(
-        audit(*visiting, "--shared", "0x100"), "ib.partitions"
-    )
+TWO_TENANTS = PARTITIONS.partition("storage")[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PARTITIONS + "blue=0x0102 : 0x11, 0x12 ;\n",
+        TWO_TENANTS + "blue=0x0102 : 0x11, 0x12 ;\n",
+        TWO_TENANTS.replace(", 0x91=full", "").replace(": 0x21", ": ALL=limited, 0x21"),
+    ],
+)
+def test_no_guess_explains_the_second_tenant_away(files, text):
+    visiting = files(partitions=text)
+    report = audit(*visiting)
+    assert "ib.partitions" in failures(report)
+    assert evidence_of(report, "ib.partitions").startswith("A guess: blue (0x0102) is taken for a tenant")
+    assert "blue reaches red through 0x0102" in evidence_of(report, "ib.partitions")
+    named = audit(*visiting, "--shared", "0x100", "--shared", "0x102")
+    assert not failures(named) and "guess" not in evidence_of(named, "ib.partitions")
+
+
+@pytest.mark.parametrize(("tenants", "name"), [(1, "storage"), (2, "storage"), (2, "lustre")])
+def test_shared_storage_passes_and_the_guess_comes_first(files, tenants, name):
+    ports = [0x11, 0x21][:tenants]
+    wanted = [
+        partition.Partition("Default", 0x7FFF, frozenset({0x91})),
+        *(partition.Partition(f"t{port}", 0x100 + port, frozenset({port}), index0=True) for port in ports),
+        partition.Partition(name, 0x100, frozenset({0x31}), frozenset(ports), index0=True),
+    ]
+    report = audit(*files(partitions=partition.render(wanted)))
+    assert not failures(report)
+    assert evidence_of(report, "ib.partitions").startswith(f"A guess: {name} (0x0100) is taken to be shared")
+    assert "taken for the provider's" in evidence_of(report, "ib.default_partition").splitlines()[0]
+
+
+@pytest.mark.parametrize("pkey", ["0x7fff", "0xffff"])
+@pytest.mark.parametrize("order", [1, -1], ids=["after the default", "before it"])
+def test_a_tenant_on_the_default_pkey_is_a_merge(files, pkey, order):
+    rules = TWO_TENANTS.replace("0x0102", pkey).splitlines()[::order]
+    report = audit(*files(partitions="\n".join(rules)))
+    assert "ib.partitions" in failures(report) and "merged" in evidence_of(report, "ib.partitions")
+
+
+def test_the_default_partition_may_have_another_name_and_several_rules(files):
+    text = PARTITIONS.replace("Default", "management") + "management=0x7fff : 0x92=full ;\n"
+    assert not failures(audit(*files(partitions=text)))
+
+
+@pytest.mark.parametrize(("more", "caught_by"), [(125, set()), (129, {"ib.switch_enforcement"})])
+def test_more_pkeys_than_a_table_holds_end_the_enforcement(files, more, caught_by):
+    rules = "".join(f"s{n}={0x200 + n:#x} : 0x31=full, 0x11, 0x12 ;\n" for n in range(more))
+    assert failures(audit(*files(partitions=PARTITIONS + rules))) == caught_by
+
+
+def test_every_status_has_a_colour():
+    assert set(Status) <= set(COLOURS)
 
 
 def test_nvidias_options_count_only_on_nvidias_opensm(files):

@@ -17,6 +17,7 @@ from ansible_collections.kiln.cluster.plugins.module_utils.fabric.survey import 
 from ansible_collections.kiln.cluster.plugins.plugin_utils.audit import render, sources
 from ansible_collections.kiln.cluster.plugins.plugin_utils.audit.evidence import Evidence
 from ansible_collections.kiln.cluster.plugins.plugin_utils.audit.judge import judge
+from ansible_collections.kiln.cluster.plugins.plugin_utils.audit.report import Report
 from ansible_collections.kiln.cluster.plugins.plugin_utils.audit.tenancy import Tenancy, can_talk
 from ansible_collections.kiln.cluster.plugins.plugin_utils.tenants.model import Site, Tenant
 from support.audits import CONFIG, KEYS, evidence_of, failures, statuses
@@ -104,6 +105,14 @@ def test_an_audit_that_saw_nothing_does_not_pass():
     assert set(statuses(report.to_json()).values()) == {"unknown"} and report.short_of()
 
 
+def test_a_live_audit_that_did_not_read_the_fabric_does_not_pass_even_when_saved():
+    saved = judge(hardware(fabric=None, no_fabric="The port is down.")).to_json()
+    report = Report.from_json(saved, "the report")
+    assert not failures(saved) and "ib.partitions" in [control.id for control in report.short_of()]
+    assert render.UNREAD_NOTICE in render.summary(report)
+    assert not judge(hardware()).short_of()
+
+
 @pytest.mark.parametrize(
     ("pinned", "status"),
     [({"gpu01": "red", "gpu02": "blue"}, "observed"), ({"gpu02": "red"}, "failed"), ({}, "unknown")],
@@ -181,7 +190,8 @@ def test_keys_are_compared_by_numbers_that_never_repeat():
         return blinding.differences(answers[0]["b"], answers[1]["a"])
 
     assert compare(KEYS, KEYS) == []
-    assert compare(KEYS, {**KEYS, "sa_key": KEYS["sa_key"] ^ 1, "am_key": 7}) == ["am_key", "sa_key"]
+    assert compare(KEYS, {**KEYS, "sa_key": KEYS["sa_key"] ^ 1, "am_key": 7}) == ["sa_key"]
+    assert compare({**KEYS, "am_key": 8}, {**KEYS, "am_key": 7}) == ["am_key"]
 
 
 def test_the_second_round_touches_no_other_file(tmp_path):

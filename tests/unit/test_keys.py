@@ -9,6 +9,7 @@ from ansible.parsing.vault import VaultLib, VaultSecret
 from click.testing import CliRunner
 
 from ansible_collections.kiln.cluster.plugins.module_utils.errors import KilnError
+from ansible_collections.kiln.cluster.plugins.module_utils.fabric.key_strength import weakness
 from ansible_collections.kiln.cluster.plugins.plugin_utils.cli.keys import keys as command
 from ansible_collections.kiln.cluster.plugins.plugin_utils.fabric import keys
 from support.commands import kiln
@@ -66,7 +67,7 @@ def test_a_bad_setting_is_named(name, value):
 
 def test_random_keys_are_hardly_ever_called_weak():
     chance = random.Random(1)
-    assert sum(bool(keys.weakness(chance.getrandbits(64))) for _ in range(20_000)) <= 20
+    assert sum(bool(weakness(chance.getrandbits(64))) for _ in range(20_000)) <= 20
 
 
 @pytest.fixture
@@ -93,6 +94,12 @@ def test_generate_writes_a_vault_file_and_nothing_else(tmp_path, password):
     assert sorted(tmp_path.iterdir()) == [file, password] and file.stat().st_mode & 0o777 == 0o600
 
 
+def test_generate_makes_the_folder(tmp_path, password):
+    file = tmp_path / "group_vars/subnet_manager/keys.yml"
+    generate(file, "--vault-password-file", password)
+    assert len(opened(file)) == 5
+
+
 def test_generate_labels_the_file_and_makes_other_keys_each_time(tmp_path, password):
     generate(tmp_path / "a.yml", "--vault-id", f"fabric@{password}")
     generate(tmp_path / "b.yml", "--vault-password-file", password)
@@ -104,7 +111,7 @@ def test_generate_labels_the_file_and_makes_other_keys_each_time(tmp_path, passw
     ("arguments", "cause"),
     [
         (["password", "--vault-password-file", "password"], "may hold the only copy"),
-        (["no/keys.yml", "--vault-password-file", "password"], "Cannot write"),
+        (["password/keys.yml", "--vault-password-file", "password"], "Cannot write"),
         (["keys.yml", "--vault-password-file", "absent"], "cannot be read from absent"),
         (["keys.yml", "--vault-password-file", "/dev/null"], "vault password"),
         (["keys.yml", "-J"], "no terminal"),

@@ -55,7 +55,9 @@ def answer(path: str, offers: dict[str, Blinded]) -> dict[str, Blinded]:
 
 def differences(ours: Blinded, theirs: Blinded) -> list[str]:
     """The names of the keys that differ, from two hosts' answers to each other."""
-    return sorted(name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name))
+    # sharp_am need not run on every host.
+    names = ({*ours, *theirs} - {"am_key"}) | (ours.keys() & theirs.keys())
+    return sorted(name for name in names if ours.get(name) != theirs.get(name))
 
 
 def _element(name: str, key: int) -> int:

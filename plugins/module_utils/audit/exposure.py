@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ..fabric import opensm_cache
 from ..fabric.manager import Manager
+from . import command_line
 
 JOURNAL_SECONDS = 120
 LARGEST_COPY = 2**20
@@ -37,7 +38,8 @@ def find(manager: Manager, keys: Mapping[str, int]) -> Exposure:
         found = [] if path in holders else _in(path.read_text(errors="replace"), keys)
         leaks += [f"{_shown(path)} holds {name}, and can be read by any user" for name in found]
     arguments = " ".join(value for each in manager.processes() for value in each.options.values())
-    leaks += [f"{name} is among OpenSM's arguments, which any user can list" for name in _in(arguments, keys)]
+    listed = sorted({*command_line.keys(manager), *_in(arguments, keys)})
+    leaks += [f"{name} is among OpenSM's arguments, which any user can list" for name in listed]
     journal = _journal(manager)
     leaks += [f"{name} is in the journal" for name in _in(journal or "", keys)]
     return Exposure(leaks, ["the journal"] if journal is None else [])

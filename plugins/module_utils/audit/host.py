@@ -10,7 +10,7 @@ from ..errors import KilnError
 from ..fabric import numbers, opensm_conf, partitions_conf, register, survey, vendor_conf
 from ..fabric.manager import Manager
 from ..fabric.partitions_conf import Reading
-from . import exposure, settings
+from . import command_line, exposure, settings
 from .exposure import Exposure
 from .settings import Settings
 
@@ -45,7 +45,7 @@ class Host:
 def inspect(manager: Manager) -> Host:
     if not manager.binary.exists():
         raise KilnError(f"No subnet manager is installed: {manager.binary} is missing.")
-    config, secrets = manager.settings(), keys(manager)
+    config, secrets = command_line.settings(manager), keys(manager)
     try:
         ports, state = [manager.port_guid] if manager.port_guid else survey.local_ports(), manager.state()
     except KilnError:
@@ -64,11 +64,11 @@ def inspect(manager: Manager) -> Host:
 def partitions(manager: Manager) -> Reading:
     """Only the reading leaves the host, in case the file is really one that holds keys."""
     text = opensm_conf.content(manager.partitions) if manager.partitions.exists() else None
-    return partitions_conf.read(text, manager.settings().flag("allow_both_pkeys", False))
+    return partitions_conf.read(text, command_line.settings(manager).flag("allow_both_pkeys", False))
 
 
 def keys(manager: Manager) -> dict[str, int]:
-    found = settings.keys_of(manager.settings(), manager.flavour())
+    found = settings.keys_of(command_line.settings(manager), manager.flavour())
     if manager.gv_config:
         found["m_key"] = found["m_key"] or vendor_conf.gv_m_key(manager.gv_config)
     if manager.am_config:

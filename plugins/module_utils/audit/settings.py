@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..fabric import numbers
+from ..fabric.key_strength import alike, weakness
 from ..fabric.opensm_conf import CLASSES, DEFAULT_KEYS, Config
 
 NVIDIA_ONLY = (*(f"{each}_key_enable" for each in CLASSES), "allowed_sm_guids", "sa_enhanced_trust_model")
@@ -27,7 +28,7 @@ class Settings:
     keys: dict[str, str]
     """By option: zero, default, weak, random (drawn by the subnet manager) or set."""
     reused: dict[str, list[str]]
-    """For each key, the others that have its value."""
+    """For each key, the others that have its value, or nearly."""
     options: dict[str, int]
     part_enforce: str
     allowed_sm_guids: list[str] | None
@@ -58,7 +59,8 @@ def describe(
         flavour=flavour,
         keys=grades,
         reused={
-            name: [each for each in chosen if each != name and chosen[each] == keys[name]] for name in keys
+            name: [each for each in chosen if each != name and alike(chosen[each], key)]
+            for name, key in keys.items()
         },
         options=options,
         part_enforce=_part_enforce(config),
@@ -74,10 +76,7 @@ def _grade(name: str, key: int, is_seed: bool) -> str:
         return "random"
     if key in (0, DEFAULT_KEYS.get(name)):
         return "default" if key else "zero"
-    digits = [int(digit, 16) for digit in f"{key:016x}"]
-    steps = {(second - first) % 16 for first, second in zip(digits, digits[1:])}
-    patterned = len(set(digits)) < 6 or len(steps) < 4 or digits[:8] == digits[8:]
-    return "weak" if key < 2**48 or patterned else "set"
+    return "weak" if weakness(key) else "set"
 
 
 def _options(config: Config, flavour: str) -> dict[str, int]:

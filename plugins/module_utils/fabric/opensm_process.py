@@ -7,20 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from . import opensm_arguments
+
 DEFAULT_CONFIG = "/etc/opensm/opensm.conf"
 DEFAULT_CACHE = "/var/cache/opensm"
 
 _PROC = Path("/proc")
-_LONG_NAMES = {
-    "B": "daemon",
-    "F": "config",
-    "J": "pidfile",
-    "P": "Pconfig",
-    "c": "create-config",
-    "f": "log_file",
-    "g": "guid",
-    "k": "smkey",
-}
 
 
 @dataclass(frozen=True)
@@ -52,7 +44,7 @@ def _all() -> Iterator[Process]:
 def _describe(entry: Path) -> Process:
     words = (entry / "cmdline").read_text(errors="replace").split("\0")[:-1]
     start = next(index for index, word in enumerate(words) if Path(word).name == "opensm")
-    options = _options(words[start + 1 :])
+    options = opensm_arguments.options(words[start + 1 :])
     cache = re.search(r"(?:^|\0)OSM_CACHE_DIR=([^\0]+)", (entry / "environ").read_text(errors="replace"))
     unit = re.search(
         r"(?m)/system\.slice/(?:[^/\n]+\.slice/)*([^/\n]+\.service)", (entry / "cgroup").read_text()
@@ -67,12 +59,3 @@ def _describe(entry: Path) -> Process:
         unit=unit[1] if unit else None,
         options=options,
     )
-
-
-def _options(words: list[str]) -> dict[str, str]:
-    options = {}
-    for word, following in zip(words, [*words[1:], "-"]):
-        if match := re.fullmatch(r"--?([A-Za-z][A-Za-z_-]*)(?:=|(?=[/0-9.])|$)(.*)", word):
-            name = _LONG_NAMES.get(match[1], match[1])
-            options[name] = match[2] or ("" if following.startswith("-") else following)
-    return options

@@ -115,6 +115,7 @@ class _Reader:
         self.surprises: list[str] = []
         self._names = {DEFAULT_PKEY: "Default"}
         self._pkeys = {"Default": DEFAULT_PKEY}
+        self._has_default = False
         self._free: Iterator[int] = (pkey for pkey in range(1, DEFAULT_PKEY) if pkey not in self._names)
         self._first: dict[int | str, int] = {}
         self._membership = "limited"
@@ -162,12 +163,15 @@ class _Reader:
             self._surprise(word, f"a leading 0 means octal, so this PKey is {hex16(pkey)}")
         pkey = pkey or self._pkeys.get(word.name) or self._generated(word)
         name = word.name[:LONGEST_NAME] or f"{pkey:04x}"
-        if pkey not in self._names:
+        if pkey == DEFAULT_PKEY and not self._has_default:
+            # The first rule may call the default partition what it likes, as UFM's does.
+            self._has_default, self._names[pkey] = True, name if word.name else "Default"
+        elif pkey not in self._names:
             self._names[pkey] = name
             # Of two partitions with one name, OpenSM finds the first by its PKey's bytes, reversed.
             namesakes = pkey, self._pkeys.get(name, pkey)
             self._pkeys[name] = min(namesakes, key=lambda each: each.to_bytes(2, "little"))
-        elif word.name and self._names[pkey] != name and pkey != DEFAULT_PKEY:
+        elif word.name and self._names[pkey] != name:
             self._surprise(
                 word, f"an earlier partition has the PKey {hex16(pkey)} too, so the two are merged"
             )

@@ -14,7 +14,7 @@ from ...module_utils.fabric.numbers import hex64
 from ...module_utils.fabric.partition import DEFAULT_PKEY, FULL, Partition, Table
 from ...module_utils.fabric.partitions_conf import Reading
 from ..wording import one_line
-from .tenancy import STRANGER, Tenancy, guess_shared, pkeys_of
+from .tenancy import STRANGER, Tenancy, pkeys_of
 
 FULL_DEFAULT = DEFAULT_PKEY | FULL
 
@@ -104,7 +104,9 @@ class Evidence:
         tables = self.held
         if file and not file.error:
             tables = {port: file.table(port) for port in (*file.guids, STRANGER, *self.held)}
-        return Tenancy.of(tables, names, self._management(tables), self.shared_pkeys or guess_shared(tables))
+        if self.shared_pkeys:
+            return Tenancy.of(tables, names, self._management(tables), self.shared_pkeys)
+        return Tenancy.guessed(tables, names, self._management(tables))
 
     def expected(self, port: int) -> Table | None:
         if self.intent:

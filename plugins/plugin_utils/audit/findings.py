@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from ...module_utils.audit.settings import Settings
-from ...module_utils.fabric.numbers import hex64
+from ...module_utils.fabric.numbers import hex16, hex64
 from .evidence import Evidence
 from .report import Status
 
@@ -16,6 +16,8 @@ from .report import Status
 class Finding(NamedTuple):
     status: Status | None
     text: str
+    is_guess: bool = False
+    """A pass that rests on it says so first."""
 
 
 Findings = Iterator[Finding]
@@ -27,6 +29,7 @@ unsupported = partial(Finding, Status.UNSUPPORTED)
 observed = partial(Finding, Status.OBSERVED)
 configured = partial(Finding, Status.CONFIGURED)
 note = partial(Finding, None)
+guess = partial(Finding, None, is_guess=True)
 
 
 def each_host(
@@ -37,8 +40,8 @@ def each_host(
     for name, own in facts.items():
         for finding in judge(own):
             holders[finding].append(name)
-    for (status, text), names in holders.items():
-        yield Finding(status, f"{', '.join(names)}: {text}")
+    for finding, names in holders.items():
+        yield finding._replace(text=f"{', '.join(names)}: {finding.text}")
     for name, reason in evidence.missed.items():
         yield unknown(f"{name} was not read: {reason}")
 
@@ -62,6 +65,15 @@ def needs_the_fabric(evidence: Evidence) -> Findings:
     if evidence.files_alone:
         yield unknown("Files cannot show this. audit.yml asks the fabric.")
     yield from blind_spots(evidence)
+
+
+def guessed_shared(evidence: Evidence) -> Findings:
+    if not (evidence.intent or evidence.shared_pkeys):
+        for pkey, name in evidence.tenancy.shared.items():
+            yield guess(
+                f"A guess: {name} ({hex16(pkey)}) is taken to be shared, since tenants are its limited "
+                "members. If it is a tenant, they reach it."
+            )
 
 
 def ports(count: int) -> str:

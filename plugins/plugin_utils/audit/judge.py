@@ -18,7 +18,8 @@ def judge(evidence: Evidence) -> Report:
     time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     simulated = evidence.simulated or bool(evidence.fabric and evidence.fabric.survey.simulated)
     controls = [_control(definition, evidence, time) for definition in CONTROLS]
-    return Report(time, evidence.source, simulated, controls, _reachability(evidence))
+    unread = not (evidence.files_alone or evidence.held)
+    return Report(time, evidence.source, simulated, controls, _reachability(evidence), unread)
 
 
 def _control(definition: Definition, evidence: Evidence, time: str) -> Control:
@@ -26,6 +27,8 @@ def _control(definition: Definition, evidence: Evidence, time: str) -> Control:
     if not (findings and findings[0].status):
         findings.insert(0, Finding(Status.UNKNOWN, "There is no evidence."))
     status = findings[0].status or Status.UNKNOWN
+    if status in _SOUND:
+        findings.sort(key=lambda finding: not finding.is_guess)
     mend = "" if status in _SOUND else definition.if_unknown if status is Status.UNKNOWN else definition.mend
     return Control(definition.id, definition.title, status, [each.text for each in findings], time, mend)
 

@@ -10,6 +10,7 @@ from ..wording import one_line
 from .report import Control, Reachability, Report, Status
 
 SIMULATED_NOTICE = "This audit is of a simulated fabric. It says nothing about real hardware."
+UNREAD_NOTICE = "The fabric was not read, so this audit does not pass."
 WIDEST_MATRIX = 12
 MOST_LINES = 20
 _MARKUP = re.compile(r"([\\`*\[\]<>|&~#!$@]|(?<!\w)_|_(?!\w)|:(?=//)|(?<=www)\.)")
@@ -66,6 +67,7 @@ def closing(report: Report) -> str:
     if report.reachability.groups:
         lines += _aligned(matrix(report.reachability))
     lines += ["", f"Audit: {tally(report)}.", *[SIMULATED_NOTICE] * report.simulated]
+    lines += [UNREAD_NOTICE] * report.fabric_unread
     return "\n".join(lines)
 
 
@@ -75,6 +77,7 @@ def markdown(report: Report) -> str:
     blocks = [
         "# Audit of tenant isolation and fabric keys",
         *[f"**{SIMULATED_NOTICE}**"] * report.simulated,
+        *[f"**{UNREAD_NOTICE}**"] * report.fabric_unread,
         _escaped(f"Read at {report.time} from {report.source}: {tally(report)}."),
         _table(overview),
         "`observed` was seen in force. `configured` is set, but was not seen in force. `unsupported` is "

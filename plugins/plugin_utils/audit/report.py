@@ -32,7 +32,7 @@ class Control:
     title: str
     status: Status
     evidence: list[str]
-    """What decided the status comes first."""
+    """What decided the status comes first, be it a guess."""
     time: str
     mend: str
     """Empty when there is nothing to do."""
@@ -62,11 +62,13 @@ class Report:
     simulated: bool
     controls: list[Control]
     reachability: Reachability
+    fabric_unread: bool = False
+    """A live audit that read no port's table."""
 
     def short_of(self, fail_on: Collection[str] = ()) -> list[Control]:
-        """The controls that keep the audit from passing. One that saw nothing at all does not pass."""
-        if all(control.status is Status.UNKNOWN for control in self.controls):
-            return self.controls
+        """The controls that keep the audit from passing. One that missed what it came to see does not."""
+        if self.fabric_unread or all(control.status is Status.UNKNOWN for control in self.controls):
+            fail_on = (*fail_on, Status.UNKNOWN)
         return [control for control in self.controls if control.status in (Status.FAILED, *fail_on)]
 
     def to_json(self) -> dict[str, Any]:
@@ -78,7 +80,8 @@ class Report:
             if data["format"] == FORMAT and data["controls"]:
                 controls = list(map(_control, data["controls"]))
                 matrix = _reachability(data["reachability"])
-                return cls(str(data["time"]), str(data["source"]), bool(data["simulated"]), controls, matrix)
+                simulated, unread = bool(data["simulated"]), bool(data.get("fabric_unread"))
+                return cls(str(data["time"]), str(data["source"]), simulated, controls, matrix, unread)
         except (AttributeError, LookupError, TypeError, ValueError):
             pass
         raise KilnError(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from ...module_utils.fabric.numbers import hex16
 from ...module_utils.fabric.partition import DEFAULT_PKEY, FULL, Table
@@ -12,6 +12,8 @@ from .report import Group
 
 MANAGEMENT = "(management)"
 UNASSIGNED = "(unassigned)"
+STORAGE = "storage"
+"""What Kiln calls its shared partition."""
 STRANGER = 0
 """No port has this GUID, so it stands for every port that a file does not list."""
 
@@ -26,6 +28,8 @@ class Tenancy:
     shared: dict[int, str]
     """Storage and the like: its servers are full members, and tenants' ports limited ones."""
     members: dict[int, str]
+    doubtful: list[int] = field(default_factory=list)
+    """The tenants that could as well be shared partitions."""
 
     @classmethod
     def of(
@@ -43,6 +47,20 @@ class Tenancy:
             {pkey: label for pkey, label in labels.items() if pkey in shared},
             members,
         )
+
+    @classmethod
+    def guessed(cls, tables: Tables, names: Mapping[int, str], management: Collection[int]) -> Tenancy:
+        """One tenant with its storage looks just like two tenants, of which one reaches the other.
+
+        So no guess may explain away the second tenant, unless the partition's name says what it is.
+        """
+        shared = _visited(tables)
+        tenancy = cls.of(tables, names, management, shared)
+        first = {table.index0 for port, table in tables.items() if port not in management}
+        doubtful = sorted(pkey for pkey in shared if pkey | FULL in first and names.get(pkey) != STORAGE)
+        if len(tenancy.tenants) > 1 or not doubtful:
+            return tenancy
+        return replace(cls.of(tables, names, management, shared - set(doubtful)), doubtful=doubtful)
 
     def group(self, port: int) -> str:
         return self.members.get(port, UNASSIGNED)
@@ -85,7 +103,7 @@ def can_talk(one: Table, other: Table) -> bool:
     )
 
 
-def guess_shared(tables: Tables) -> set[int]:
+def _visited(tables: Tables) -> set[int]:
     """The partitions that a whole tenant, or several tenants, visit as limited members."""
     sizes: Counter[int | None] = Counter()
     visitors: dict[int, Counter[int]] = defaultdict(Counter)

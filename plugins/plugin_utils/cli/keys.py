@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -89,6 +90,9 @@ def _ask() -> str:
 def _create(file: Path, content: bytes) -> None:
     """A link, unlike a rename, fails if the name has been taken meanwhile."""
     try:
+        # A file in a folder's place is reported by the next line, and not as a name that is taken.
+        with suppress(FileExistsError):
+            file.parent.mkdir(parents=True)
         with tempfile.NamedTemporaryFile(dir=file.parent, prefix=f".{file.name}.") as draft:
             draft.write(content)
             draft.flush()
@@ -97,7 +101,7 @@ def _create(file: Path, content: bytes) -> None:
     except FileExistsError:
         raise _exists(file) from None
     except OSError as error:
-        raise KilnError(f"Cannot write {file}: {error.strerror}. Check that its folder exists.") from None
+        raise KilnError(f"Cannot write {file}: {error.strerror}. Check the path.") from None
 
 
 def _exists(file: Path) -> KilnError:

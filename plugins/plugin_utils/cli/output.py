@@ -14,9 +14,11 @@ from rich.text import Text
 from ..wording import one_line
 
 COLOURS = {
-    **dict.fromkeys(("pass", "accepted", "good"), "green"),
-    **dict.fromkeys(("fail", "quarantined", "fault"), "red"),
-    **dict.fromkeys(("unproven", "suspect", "hung"), "yellow"),
+    **dict.fromkeys(("pass", "accepted", "good", "observed"), "green"),
+    **dict.fromkeys(("fail", "quarantined", "fault", "failed"), "red"),
+    **dict.fromkeys(("unproven", "suspect", "hung", "unknown"), "yellow"),
+    "configured": "cyan",
+    "unsupported": "dim",
 }
 UNWRAPPED = 2000
 

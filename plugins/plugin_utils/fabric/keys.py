@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Iterator, Mapping
-from itertools import combinations, pairwise
+from itertools import combinations
 from typing import Any
 
 from ...module_utils.fabric import numbers
+from ...module_utils.fabric.key_strength import alike, weakness
 
 VARIABLES = {
     "sm_key": "ib_keys_sm_key",
@@ -20,7 +21,6 @@ ALWAYS_NEEDED = ("sm_key", "sa_key", "m_key")
 LONGEST_LEASE = 65535
 
 _MEND = "`kiln keys generate FILE` makes a vault file of good keys."
-_HEX_WORDS = ("deadbeef", "cafebabe", "feedface", "baadf00d", "deadc0de")
 
 
 def generate() -> dict[str, str]:
@@ -55,7 +55,7 @@ def problems(variables: Mapping[str, Any]) -> Iterator[str]:
         else:
             good[name] = key
     for one, other in combinations(good, 2):
-        if _alike(good[one], good[other]):
+        if alike(good[one], good[other]):
             yield f"{one} and {other} are the same, or nearly, so one gives the other away. {_MEND}"
     yield from _setting_problems(variables)
 
@@ -71,24 +71,3 @@ def _setting_problems(variables: Mapping[str, Any]) -> Iterator[str]:
         lease = str(variables.get(name, 0))
         if not (lease.isdecimal() and int(lease) <= LONGEST_LEASE):
             yield f"{name} must be from 0 to {LONGEST_LEASE} seconds."
-
-
-def weakness(key: int) -> str | None:
-    """Why a key could be guessed. Fewer than one random key in 1,000 is refused."""
-    if key in (0, 1):
-        return "it is a default, which everyone knows"
-    if key == numbers.ALL_ONES:
-        return "all ones asks NVIDIA's OpenSM for a random key, and upstream's takes it literally"
-    if key < 2**48:
-        return "it is short enough to be guessed"
-    digits = f"{key:016x}"
-    steps = [(int(second, 16) - int(first, 16)) % 16 for first, second in pairwise(digits)]
-    counts = max(steps.count(1), steps.count(15)) >= 9
-    repeats = any(digits.count(digits[start : start + 6]) > 1 for start in range(11))
-    if counts or repeats or steps.count(0) >= 8 or len(set(digits)) < 6 or any(map(digits.count, _HEX_WORDS)):
-        return "its digits follow a pattern"
-    return None
-
-
-def _alike(one: int, other: int) -> bool:
-    return sum(a == b for a, b in zip(f"{one:016x}", f"{other:016x}", strict=True)) >= 10

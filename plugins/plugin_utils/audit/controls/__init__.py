@@ -88,7 +88,8 @@ CONTROLS = (
         "ib.options",
         "OpenSM reads opensm.conf as it looks",
         managers.options,
-        "Write each option once, as `name value`, with numbers as 0x and hex digits, and TRUE in capitals.",
+        "Write each option once, as `name value`, with numbers as 0x and hex digits, and TRUE in capitals. "
+        "Move security options from OpenSM's command line into the file.",
     ),
     Definition(
         "ib.one_master",

@@ -11,6 +11,8 @@ from ..findings import (
     each_config,
     each_host,
     failed,
+    guess,
+    guessed_shared,
     needs_the_fabric,
     note,
     observed,
@@ -18,6 +20,9 @@ from ..findings import (
     unknown,
 )
 from ..tenancy import MANAGEMENT, STRANGER, Tables
+
+MOST_PKEYS = 128
+"""The size of a ConnectX adapter's table under Linux. A switch port's may be smaller."""
 
 
 def default_partition(evidence: Evidence) -> Findings:
@@ -46,7 +51,7 @@ def default_partition(evidence: Evidence) -> Findings:
         yield observed(f"{limited:,} of {ports(len(evidence.held))} are limited members.")
     for port, group in sorted(evidence.tenancy.members.items()):
         if group == MANAGEMENT and port not in evidence.manager_ports:
-            yield note(
+            yield (note if evidence.intent else guess)(
                 f"{evidence.port(port)} is in no tenant and reaches all. It is taken for the provider's."
             )
 
@@ -56,7 +61,19 @@ def switch_enforcement(evidence: Evidence) -> Findings:
         say = configured if settings.part_enforce == "both" else failed
         yield say(f"part_enforce is {settings.part_enforce}.")
 
+    def overfull(tables: Tables) -> Findings:
+        for port, table in tables.items():
+            if len(table.keys) > MOST_PKEYS:
+                yield failed(
+                    f"The file gives {evidence.port(port)} {len(table.keys):,} PKeys, more than a table "
+                    "holds. OpenSM then turns enforcement off on the switch port that faces it."
+                )
+
     yield from each_config(evidence, in_file)
+    # The line above has named the hosts that were not read.
+    yield from filter(
+        lambda each: each.status == "failed", each_host(evidence, evidence.configured, overfull)
+    )
     yield from blind_spots(evidence)
     if not evidence.fabric:
         return
@@ -90,6 +107,7 @@ def sa_paths(evidence: Evidence) -> Findings:
             yield unknown(f"The SA did not say whether there is a path {ends}.")
         else:
             refused += group(one) != group(other)
+    yield from guessed_shared(evidence)
     if refused:
         yield observed(f"Sampled paths refused across a tenant's border: {refused:,}. The SA knew both ends.")
         yield note(f"Sampled paths given where they are allowed: {given:,}.")

@@ -131,7 +131,7 @@ def _key(settings: Settings, name: str) -> Findings:
     if grade in _FLAWS:
         yield failed(f"{name} {_FLAWS[grade]}.")
     elif settings.reused[name]:
-        yield failed(f"{name} is the same as {' and '.join(settings.reused[name])}.")
+        yield failed(f"{name} is the same as {' and '.join(settings.reused[name])}, or nearly.")
     elif grade == "random":
         yield configured(f"{name} is drawn at random by the subnet manager.")
     else:

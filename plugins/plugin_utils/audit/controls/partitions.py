@@ -9,13 +9,29 @@ from ....module_utils.fabric.partition import DEFAULT_PKEY, FULL, UNLISTED, Tabl
 from ....module_utils.fabric.survey import Survey
 from ...wording import some
 from ..evidence import Evidence
-from ..findings import Findings, blind_spots, configured, each_host, failed, note, observed, ports, unknown
+from ..findings import (
+    Findings,
+    blind_spots,
+    configured,
+    each_host,
+    failed,
+    guessed_shared,
+    note,
+    observed,
+    ports,
+    unknown,
+)
 from ..tenancy import MANAGEMENT, STRANGER, UNASSIGNED, Tables, Tenancy, pkeys_of
 
 
 def membership(evidence: Evidence) -> Findings:
     if evidence.files_alone and not evidence.files:
         yield unknown("No partition file was given.")
+    for pkey in evidence.tenancy.doubtful:
+        yield failed(
+            f"A guess: {evidence.tenancy.tenants[pkey]} ({hex16(pkey)}) is taken for a tenant that another "
+            "reaches. If it is shared, like storage, name it in --shared or audit_shared_pkeys."
+        )
     names = {name: name for name in evidence.files}
     yield from each_host(evidence, names, lambda name: _in_file(evidence, name))
     yield from blind_spots(evidence)
@@ -106,11 +122,7 @@ def _assumptions(evidence: Evidence) -> Findings:
     tenancy = evidence.tenancy
     if tenancy.tenants:
         yield note("The partitions are taken for the tenants. Who should be in which was not checked.")
-    if not evidence.shared_pkeys:
-        for pkey, name in tenancy.shared.items():
-            yield note(
-                f"{name} ({hex16(pkey)}) is taken to be shared, since tenants are its limited members."
-            )
+    yield from guessed_shared(evidence)
     tables = evidence.held or next(iter(evidence.configured.values()), {})
     keys = {name: pkey | FULL for pkey, name in tenancy.tenants.items()}
     if late := sum(
