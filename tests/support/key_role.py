@@ -29,7 +29,9 @@ def order():
 
 def run(fabric, keys, rotate=False, rollback=False, limit=None, group=None, required=(), **policy):
     """Returns the findings and the plan."""
-    managers = [f"{host.guid:#018x}" for host in fabric.hosts.values()]
+    managers = [
+        f"{host.guid:#018x}" for name, host in fabric.hosts.items() if name in (group or fabric.hosts)
+    ]
     chosen = replace(POLICY, managers=managers, **policy)
 
     def files(name):

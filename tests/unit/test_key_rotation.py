@@ -1,5 +1,6 @@
 """Changes of keys on the M_Key double, killed at every point. No test here has touched hardware."""
 
+import shutil
 from itertools import count
 
 import pytest
@@ -119,7 +120,8 @@ def test_the_first_keying_of_a_running_fabric_survives_a_kill_at_every_point(tmp
 def test_a_rotation_away_from_the_defaults_can_be_rolled_back(tmp_path):
     fabric = start(FabricDouble(tmp_path))
     rotated_until(fabric, "rekeyed")
-    run(fabric, NEW, rotate=True, rollback=True)
+    note = run(fabric, NEW, rotate=True, rollback=True)[1].note
+    assert "defaults are back in place of ib_keys_m_key, ib_keys_sa_key, ib_keys_sm_key" in note
     assert_in_force(fabric, DEFAULTS)
     assert {port.level for port in fabric.ports.values()} == {0}
 
@@ -144,6 +146,82 @@ def test_a_leader_that_is_gone_for_good_is_replaced(fabric):
     del fabric.hosts["sm1"]
     run(fabric, NEW, rotate=True)
     assert_in_force(fabric, NEW)
+
+
+@pytest.mark.parametrize("rollback", [False, True])
+def test_with_keys_per_port_a_lost_leader_is_replaced_only_with_its_cache(tmp_path, rollback):
+    fabric = keyed(FabricDouble(tmp_path, NVIDIA))
+    rotated_until(fabric, "rekeyed")
+    lost, fabric.effects = fabric.hosts.pop("sm1"), 0
+    with pytest.raises(KilnError, match="Bring sm1 back, or copy its cache"):
+        run(fabric, NEW, rotate=True, rollback=rollback)
+    assert fabric.effects == 0
+    shutil.copytree(lost.manager.cache, fabric.hosts["sm2"].manager.cache, dirs_exist_ok=True)
+    run(fabric, NEW, rotate=True)
+    assert_in_force(fabric, NEW)
+
+
+def test_a_leader_that_was_lost_before_it_changed_a_port_needs_no_cache(tmp_path):
+    fabric = keyed(FabricDouble(tmp_path, NVIDIA))
+    rotated_until(fabric, "rekeying")
+    del fabric.hosts["sm1"]
+    run(fabric, NEW, rotate=True)
+    assert_in_force(fabric, NEW)
+
+
+@pytest.mark.parametrize("begun", [False, True], ids=["from the start", "meanwhile"])
+def test_a_second_master_outside_the_group_stops_a_rotation(fabric, begun):
+    rival, ours = fabric.add_host(), ["sm1", "sm2"]
+    sweep(fabric)
+    if begun:
+        del fabric.hosts["sm3"]
+        rotated_until(fabric, "rekeyed")
+        fabric.hosts["sm3"] = rival
+    rival.state, rival.loaded = "master", fabric.hosts["sm1"].manager.settings()
+    rival.loaded.values["sm_key"] = ["0x77"]
+    with pytest.raises(KilnError, match=r"master runs on port 0x0+3, outside the group"):
+        run(fabric, NEW, rotate=True, limit=ours, group=ours)
+    assert {port.m_key for port in fabric.ports.values()} == {(NEW if begun else OLD)["m_key"]}
+
+
+class TestTheSeedOfKeysPerPort:
+    @pytest.fixture
+    def sharing(self, tmp_path):
+        fabric = FabricDouble(tmp_path, NVIDIA)
+        run(fabric, OLD, per_port=False)
+        return start(fabric)
+
+    def test_no_port_holds_it_or_is_shown_it_while_they_are_deferred(self, tmp_path):
+        def deferred(folder):
+            fabric = FabricDouble(folder, NVIDIA)
+            run(fabric, OLD)
+            assert not any(run(fabric, OLD)[1].steps.values())
+            [held] = {port.m_key for port in start(fabric).ports.values()}
+            assert held not in (0, OLD["m_key"])
+            return fabric
+
+        def answers(guid, keys):
+            assert guid < 0x100 or OLD["m_key"] not in keys
+            return FabricDouble._answers(fabric, guid, keys)
+
+        for fabric in killed_everywhere(tmp_path, deferred, OLD):
+            fabric._answers = answers
+            run(fabric, OLD)
+            assert_in_force(fabric, OLD)
+
+    @pytest.mark.parametrize("rotate", [False, True])
+    def test_a_key_that_was_shared_must_be_replaced(self, sharing, rotate):
+        with pytest.raises(KilnError, match="cannot be the seed"):
+            run(sharing, OLD, rotate=rotate)
+        run(sharing, NEW, rotate=True)
+        assert len({port.m_key for port in sharing.ports.values()}) == len(sharing.ports)
+        assert_in_force(sharing, NEW)
+
+    def test_a_rollback_makes_no_seed_of_it_either(self, sharing):
+        run(sharing, NEW, rotate=True)
+        assert "before the rotation are back" in run(sharing, OLD, rotate=True, rollback=True)[1].note
+        assert {port.m_key for port in sharing.ports.values()} == {OLD["m_key"]}
+        assert_in_force(sharing, OLD)
 
 
 def test_a_port_that_was_offline_keeps_its_key_in_the_cache_and_site_yml_catches_up(fabric):
@@ -286,6 +364,17 @@ class TestSiteYml:
             host.state = None
         run(fabric, OLD)
         fabric.hosts["sm2"].launch()
+        assert_in_force(start(fabric), OLD)
+
+    @pytest.mark.parametrize("running", [False, True])
+    def test_the_only_managers_host_can_be_replaced(self, tmp_path, running):
+        fabric = keyed(FabricDouble(tmp_path, managers=1))
+        new = fabric.add_host()
+        sweep(fabric)
+        del fabric.hosts["sm1"]
+        if running:
+            new.launch()
+        run(fabric, OLD)
         assert_in_force(start(fabric), OLD)
 
     def test_a_fabric_whose_key_no_host_knows_is_reported(self, fabric):

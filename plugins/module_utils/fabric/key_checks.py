@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from ..errors import KilnError
+from collections.abc import Collection
+
+from ..errors import KilnError, UnavailableError
 from . import opensm_cache, probes, survey
 from .key_settings import Keys
 from .manager import Manager
@@ -16,6 +18,31 @@ def silent_links(found: Survey) -> list[str]:
 
 def masters(found: Survey) -> list[str]:
     return [hex64(each.guid) for each in found.managers if each.state == "master"]
+
+
+def require_no_rival(found: Survey, tolerated: Collection[str]) -> None:
+    if rivals := [port for port in masters(found) if port not in tolerated]:
+        raise KilnError(
+            f"A master runs on port {rivals[0]}, outside the group subnet_manager. With other keys it would "
+            "stay a second master. Stop it, or add its host to the group, and run the playbook again."
+        )
+
+
+def require_cache(manager: Manager, lost_leader: str) -> None:
+    """Keys per port cannot be worked out. Those that a lost leader gave are only in its cache."""
+    try:
+        found = survey.take(manager.keyring(), manager.port_guid)
+        everything: list[survey.Port | survey.Switch] = [*found.ports.values(), *found.switches.values()]
+        # At protection level 1 a port answers a wrong key, and hides its own.
+        if not (found.unreachable or any(each.protect_bits and not each.keyed for each in everything)):
+            return
+    except UnavailableError:
+        pass
+    raise KilnError(
+        f"{lost_leader} led this change of keys, and this host cannot take its place: some ports do not "
+        f"answer to the keys per port in its cache. Nothing was changed. Bring {lost_leader} back, or copy "
+        f"its cache, as it was after the change, to {manager.cache} here. See Lock-outs in docs/keys.md."
+    )
 
 
 def require_in_force(manager: Manager, keys: Keys, silent_before: list[str]) -> list[str]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from ..errors import KilnError
 from . import key_settings, opensm_conf, private_files, vendor_conf
 from .key_settings import KEYING, Keys, Policy
+from .key_state import Journal
 from .manager import Manager
 from .opensm_conf import DEFAULT_KEYS, SECRETS
 
@@ -22,6 +23,8 @@ class KeyFiles:
         self.manager, self.policy = manager, policy
         # With keys per port a standby needs the master's cache, and there is none before the master has run.
         has_run = manager.is_running() or manager.owed() or manager.settings().flag("m_key_per_port", False)
+        if journal := Journal.read(manager.state_folder):
+            has_run = has_run or journal.was_running
         self.defers_per_port = policy.per_port and len(policy.managers) > 1 and not has_run
         if self.defers_per_port:
             self.policy = replace(policy, per_port=False)
@@ -29,6 +32,25 @@ class KeyFiles:
     @cached_property
     def supported(self) -> set[str]:
         return self.manager.supported()
+
+    def for_now(self, wanted: Keys) -> Keys:
+        """While keys per port are deferred, no port is given their seed."""
+        if self.defers_per_port and "m_key_per_port" in self.supported:
+            return {**wanted, "m_key": key_settings.interim(wanted["m_key"])}
+        return wanted
+
+    def shared_m_key(self) -> int:
+        """The key that the files give to all ports, on a manager that could give each its own. Else 0."""
+        could = "m_key_per_port" in self.supported
+        return (
+            self.written()["m_key"]
+            if could and not self.manager.settings().flag("m_key_per_port", False)
+            else 0
+        )
+
+    def m_key_to_try(self, live: Keys, wanted: Keys) -> int:
+        """A new host has no key, yet the fabric may hold the inventory's. A seed is shown to no port."""
+        return live["m_key"] or (0 if self.keys_per_port() else wanted["m_key"])
 
     def written(self) -> Keys:
         """Each key that this host can set, as its manager would read it now."""

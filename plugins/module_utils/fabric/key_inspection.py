@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ..errors import KilnError, UnavailableError
 from . import opensm_cache, probes
 from .key_files import DEFAULTS, SHARP_UNIT, KeyFiles
-from .key_settings import Keys
+from .key_settings import Keys, interim
 from .key_state import Journal, Record
 from .manager import Manager
 from .opensm_conf import CLASSES
@@ -32,6 +32,10 @@ class Finding:
     reused: list[str] = field(default_factory=list)
     undoes: bool = False
     """The inventory's keys are those from before the last rotation."""
+    shared_seed: bool = False
+    """The inventory would make keys per port from an M_Key that all ports have held."""
+    defaults_before: list[str] = field(default_factory=list)
+    """The keys that a rollback would put back to their defaults."""
     leader: str | None = None
     """That of an unfinished change, which the remaining fields describe."""
     rotation: bool = False
@@ -39,18 +43,23 @@ class Finding:
     same_keys: bool = True
 
 
-def inspect(files: KeyFiles, wanted: Keys) -> Finding:
+def inspect(files: KeyFiles, inventory: Keys) -> Finding:
     manager = files.manager
     if not manager.binary.exists():
         return Finding(changes=[f"write {manager.config}"])
     record, journal = Record.read(manager.state_folder), Journal.read(manager.state_folder)
+    wanted = files.for_now(inventory)
     controls = files.statuses(wanted)
     _require_keys(controls, wanted)
     files.check(wanted)
     live = live_keys(files, record)
     changed = [name for name in wanted if live.get(name, DEFAULTS[name]) != wanted[name]]
     used = {key for keys in (live, *record.retired) for key in keys.values()}
-    held = [keys["m_key"] for keys in ([live, journal.old, journal.new] if journal else [live])]
+    held = [files.m_key_to_try(live, wanted)]
+    held += [journal.old["m_key"], journal.new["m_key"]] if journal else []
+    replaced = [name for name in changed if name in files.written() and _is_a_key(name, live[name])]
+    before = journal.old if journal else record.retired[-1] if record.retired else {}
+    per_port = controls["m_key_per_port"] in ("configured", "deferred")
     finding = Finding(
         state=_state(manager, held),
         controls=controls,
@@ -58,9 +67,11 @@ def inspect(files: KeyFiles, wanted: Keys) -> Finding:
         needs_keys=files.differ_in_keys(wanted),
         cache=opensm_cache.fingerprint(manager.cache, wanted["m_key"], repr(sorted(wanted.items())).encode()),
         keyed=wanted.items() <= record.keys.items(),
-        live=[name for name in changed if name in files.written() and _is_a_key(name, live[name])],
+        live=[name for name in replaced if not _stands_for(name, live[name], wanted[name])],
         reused=[name for name in changed if wanted[name] in used - {record.keys.get(name)}],
         undoes=bool(changed and record.retired) and _agree(wanted, record.retired[-1]),
+        shared_seed=per_port and inventory["m_key"] in (files.shared_m_key(), *record.shared),
+        defaults_before=[name for name, key in before.items() if not _is_a_key(name, key)],
     )
     if journal:
         finding.leader, finding.rotation, finding.step = journal.leader, journal.rotation, journal.step
@@ -96,7 +107,11 @@ def _is_a_key(name: str, key: int) -> bool:
 
 
 def _agree(wanted: Keys, other: Keys) -> bool:
-    return all(other.get(name, key) == key for name, key in wanted.items())
+    return all(_stands_for(name, other.get(name, key), key) for name, key in wanted.items())
+
+
+def _stands_for(name: str, key: int, wanted: int) -> bool:
+    return key == wanted or (name == "m_key" and key == interim(wanted))
 
 
 def _require_keys(controls: dict[str, str], wanted: Keys) -> None:

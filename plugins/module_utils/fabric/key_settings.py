@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -58,6 +59,11 @@ class Control:
         if not self.wanted:
             return "off"
         return "configured" if supported >= set(self.options) else "unsupported"
+
+
+def interim(seed: int) -> int:
+    """The M_Key of all ports until they get their own. A tenant who learns it cannot work out the seed."""
+    return int.from_bytes(hashlib.sha256(f"Kiln's interim M_Key {seed}".encode()).digest()[:8], "big")
 
 
 def controls(policy: Policy, keys: Keys, present: Config) -> dict[str, Control]:

@@ -23,6 +23,8 @@ class Record:
     keys: Keys = field(default_factory=dict)
     retired: list[Keys] = field(default_factory=list)
     """Oldest first."""
+    shared: list[int] = field(default_factory=list)
+    """The M_Keys that all ports have held. None may become the seed of keys per port."""
 
     @classmethod
     def read(cls, folder: Path) -> Record:
@@ -33,9 +35,8 @@ class Record:
 
     def moved(self, old: Keys, new: Keys) -> Record:
         """Keys that come back into force by a rollback are no longer retired."""
-        return Record(
-            new, [keys for keys in [*(each for each in self.retired if each != old), old] if keys != new]
-        )
+        retired = [keys for keys in [*(each for each in self.retired if each != old), old] if keys != new]
+        return Record(new, retired, self.shared)
 
 
 @dataclass(repr=False)

@@ -18,6 +18,7 @@ from .key_files import KeyFiles
 from .key_inspection import live_keys
 from .key_settings import DISABLE, LEAVE, Keys
 from .key_state import Journal, Record
+from .numbers import hex64
 from .opensm_conf import CLASSES
 
 
@@ -34,22 +35,23 @@ class Steps:
 
     def __post_init__(self) -> None:
         self.manager, self.folder = self.files.manager, self.files.manager.state_folder
+        self.wanted = self.files.for_now(self.wanted)
 
     def prepare(self) -> None:
         """On the leader: require a sound fabric, then keep the old keys, the old files and a journal."""
-        if Journal.read(self.folder):
+        if journal := Journal.read(self.folder):
+            if journal.leader != self.leader and self.files.keys_per_port():
+                key_checks.require_cache(self.manager, journal.leader)
             return
         manager, record = self.manager, Record.read(self.folder)
         live = live_keys(self.files, record)
-        keyring = manager.keyring(live["m_key"])
+        keyring = manager.keyring(self.files.m_key_to_try(live, self.wanted))
         if self.rotation and not manager.runs_under_another_unit() and manager.kind != "ufm":
             manager.reload()
         found = survey.take(keyring, manager.port_guid)
-        if manager.state(keyring) != "master" and (others := key_checks.masters(found)):
-            raise KilnError(
-                f"The fabric's master runs on port {others[0]}, outside the group subnet_manager. "
-                "With other keys there would be two masters. Stop it, or add its host to the group."
-            )
+        # site.yml may find two masters in the group, which the next step mends. A rotation has just one.
+        tolerated = [hex64(found.own_port), *([] if self.rotation else self.files.policy.managers)]
+        key_checks.require_no_rival(found, tolerated if manager.state(keyring) == "master" else [])
         # To undo a finished rotation is to roll it back as if it were unfinished.
         old, new = (record.retired[-1], live) if self.rollback else (live, {**live, **self.wanted})
         self._begin(old, new, "prepared", key_checks.silent_links(found))
@@ -66,6 +68,9 @@ class Steps:
         keys = journal.old if self.rollback else journal.new
         if journal.was_running and journal.step != "prepared" and not self.files.keys_per_port():
             key_checks.mend_cache(manager, journal.old, journal.new)
+        if keys["m_key"] in Record.read(self.folder).shared:
+            # Only a rollback brings such a key back, and it comes back as it was.
+            self.files.policy = replace(self.files.policy, per_port=False)
         replace(journal, step="rekeying").write(self.folder)
         if journal.was_running:
             self._release_class_keys(keys)
@@ -118,13 +123,17 @@ class Steps:
 
     def finish(self) -> None:
         """On the leader."""
-        manager = self.manager
+        manager, ours = self.manager, self.files.policy.managers
+
+        def look() -> survey.Survey:
+            return survey.take(manager.keyring(), manager.port_guid)
 
         def has_one_master() -> bool:
-            found = key_checks.masters(survey.take(manager.keyring(), manager.port_guid))
-            return len(set(found) & set(self.files.policy.managers)) == 1
+            found = key_checks.masters(look())
+            return len(found) == 1 and found[0] in ours
 
         if self._journal().was_running and not manager.comes_true(has_one_master):
+            key_checks.require_no_rival(look(), ours)
             raise KilnError("The subnet managers did not settle on one master. Run the playbook again.")
         Journal.remove(self.folder)
 
@@ -134,6 +143,9 @@ class Steps:
         for path in filter(None, (manager.config, manager.gv_config, manager.am_config, *cached)):
             if path.exists():
                 private_files.replace(self.folder / "before-new-keys" / path.name, path.read_bytes())
+        record = Record.read(self.folder)
+        if (m_key := self.files.shared_m_key()) and m_key not in record.shared:
+            replace(record, shared=[*record.shared, m_key]).write(self.folder)
         was_running = manager.is_running() or manager.owed() == "restart"
         Journal(self.leader, self.rotation, old, new, was_running, step, silent).write(self.folder)
 

@@ -11,7 +11,7 @@ from typing import Any
 from .. import files
 from ..errors import KilnError
 from . import manager_search, opensm_cache, opensm_conf, opensm_process, private_files, survey
-from .manager import Manager
+from .manager import ROTATION_FILE, Manager
 from .numbers import hex64
 
 UNITS = Path("/etc/systemd/system")
@@ -73,13 +73,15 @@ def converge(variables: Mapping[str, Any], rank: int, check_mode: bool) -> tuple
     units = {path: text for path, text in units.items() if opensm_conf.content(path) != text}
     others = {path: text for path, text in others.items() if opensm_conf.content(path) != text}
     exposed = private_files.exposed(holders_of_keys(manager))
+    enable = _would_not_survive_a_reboot(manager)
     changes = [
         *(f"write {path}" for path in (*others, *units)),
+        *([f"enable {manager.unit}"] if enable else []),
         *(f"mask {path.name}" for path in rivals),
         *(f"close {path}" for path in exposed),
     ]
     if changes and not check_mode:
-        _apply(manager, units, others, rivals)
+        _apply(manager, units, others, rivals, enable)
     return manager, changes
 
 
@@ -101,7 +103,19 @@ def holders_of_keys(manager: Manager) -> Iterator[Path]:
             yield from (path for path in folder.glob("opensm[.-]*") if path.is_file())
 
 
-def _apply(manager: Manager, units: dict[Path, bytes], others: dict[Path, bytes], rivals: list[Path]) -> None:
+def _would_not_survive_a_reboot(manager: Manager) -> bool:
+    """The site's own units are masked, so ours must be enabled even if the run ends before it is started.
+
+    A change of keys disables it on purpose.
+    """
+    if manager.kind == "ufm" or (manager.state_folder / ROTATION_FILE).exists():
+        return False
+    return manager.is_running() and not (UNITS / "multi-user.target.wants" / manager_search.UNIT).is_symlink()
+
+
+def _apply(
+    manager: Manager, units: dict[Path, bytes], others: dict[Path, bytes], rivals: list[Path], enable: bool
+) -> None:
     if units or others:
         moved = manager.kind != "ufm" and manager.settings().number("guid", 0) != manager.port_guid
         manager.owe("restart" if units or moved else "reload")
@@ -110,6 +124,8 @@ def _apply(manager: Manager, units: dict[Path, bytes], others: dict[Path, bytes]
     for path, text in units.items():
         path.parent.mkdir(mode=0o755, exist_ok=True)
         files.replace(path, text)
+    if enable:
+        manager.systemctl("enable", "--no-reload", manager_search.UNIT)
     for path in rivals:
         manager.systemctl("mask", "--force", "--no-reload", path.name)
     if manager.kind != "ufm":

@@ -35,6 +35,12 @@ def plan(found: Findings, group: Sequence[str], rotate: bool, rollback: bool) ->
     leader = _leader(found, deciding)
     if rollback and not found[leader].undoes:
         return Plan(leader, note="No rotation is unfinished, so nothing was rolled back.")
+    if not rollback and any(found[host].shared_seed for host in deciding):
+        raise KilnError(
+            "All ports have held ib_keys_m_key, so a tenant may know it, and it cannot be the seed of keys "
+            "per port. No key was changed. Run rotate_keys.yml with a new one, or set "
+            "ib_keys_m_key_per_port to false."
+        )
     live = {name for host in deciding for name in found[host].live}
     live.update(name for each in found.values() for name in each.live if name == "am_key")
     if live and not rotate:
@@ -49,7 +55,7 @@ def plan(found: Findings, group: Sequence[str], rotate: bool, rollback: bool) ->
     followers = [host for host in found if host != leader and (everyone or _lags(found[host], found[leader]))]
     if everyone or followers:
         _require_all(found, group)
-        return _change(found, leader, followers)
+        return _change(found, leader, followers, rollback)
     if not found[leader].keyed:
         _require_all(found, group)
     repairs = Plan(leader)
@@ -89,7 +95,7 @@ def _resumed(
             f"Finish it with the keys that it began with, or undo it with `{_ROLL_BACK}`."
         )
     _require_all(found, group)
-    return _change(found, leader, [host for host in found if host != leader])
+    return _change(found, leader, [host for host in found if host != leader], rollback)
 
 
 def _leader(found: Findings, candidates: list[str]) -> str:
@@ -107,11 +113,22 @@ def _lags(host: Finding, leader: Finding) -> bool:
     return host.needs_keys or (leader.state == "master" and is_stale)
 
 
-def _change(found: Findings, leader: str, followers: list[str]) -> Plan:
+def _change(found: Findings, leader: str, followers: list[str], rollback: bool) -> Plan:
     bystanders = [host for host in found if host != leader and host not in followers and found[host].changes]
     sharing = [leader] if followers else []
     hosts = ([leader], followers, [leader], bystanders, sharing, followers, [leader])
-    return Plan(leader, dict(zip(STEPS, hosts, strict=True)))
+    note = _rollback_note(found[leader]) if rollback else ""
+    return Plan(leader, dict(zip(STEPS, hosts, strict=True)), note)
+
+
+def _rollback_note(leader: Finding) -> str:
+    """In place of the controls, which describe the inventory's keys."""
+    if not leader.defaults_before:
+        return "The keys from before the rotation are back."
+    return (
+        f"The defaults are back in place of {_variables(leader.defaults_before)}, and protect nothing. "
+        "Run site.yml to set keys."
+    )
 
 
 def _require_rotatable(found: Findings, masters: list[str], rollback: bool) -> None:
