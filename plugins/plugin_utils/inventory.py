@@ -80,7 +80,7 @@ def review(groups: Groups, variables: Mapping[str, dict[str, Any]], in_run: Sequ
 
 
 def key_problems(variables: Iterable[dict[str, Any]]) -> list[str]:
-    """Of the subnet managers, for a run that sets keys. No other run needs the vault's password."""
+    """Of the subnet managers, for a run that sets keys."""
     problems = []
     for values in variables:
         unresolved = [name for name in keys.VARIABLES.values() if isinstance(values.get(name), Unresolved)]
