@@ -137,6 +137,16 @@ def test_no_guess_explains_the_second_tenant_away(files, text):
     assert not failures(named) and "guess" not in evidence_of(named, "ib.partitions")
 
 
+def test_nor_does_a_third_tenant_help_to(files):
+    wanted = [
+        partition.Partition("a", 0x101, frozenset({0x11}), index0=True),
+        partition.Partition("b", 0x102, frozenset({0x21}), frozenset({0x11}), index0=True),
+        partition.Partition("c", 0x103, frozenset({0x31}), index0=True),
+    ]
+    report = audit(*files(partitions=partition.render(wanted)))
+    assert "ib.partitions" in failures(report) and "a reaches b" in evidence_of(report, "ib.partitions")
+
+
 @pytest.mark.parametrize(("tenants", "name"), [(1, "storage"), (2, "storage"), (2, "lustre")])
 def test_shared_storage_passes_and_the_guess_comes_first(files, tenants, name):
     ports = [0x11, 0x21][:tenants]

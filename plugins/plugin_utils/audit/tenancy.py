@@ -50,15 +50,22 @@ class Tenancy:
 
     @classmethod
     def guessed(cls, tables: Tables, names: Mapping[int, str], management: Collection[int]) -> Tenancy:
-        """One tenant with its storage looks just like two tenants, of which one reaches the other.
+        """A tenant's storage looks just like a second tenant, which the first one reaches.
 
-        So no guess may explain away the second tenant, unless the partition's name says what it is.
+        So a partition that could be a tenant is one, unless its name says otherwise, or there are several
+        tenants and all of them visit it.
         """
-        shared = _visited(tables)
+        visitors = _visitors(tables)
+        shared = set(visitors)
         tenancy = cls.of(tables, names, management, shared)
         first = {table.index0 for port, table in tables.items() if port not in management}
-        doubtful = sorted(pkey for pkey in shared if pkey | FULL in first and names.get(pkey) != STORAGE)
-        if len(tenancy.tenants) > 1 or not doubtful:
+        common = {
+            pkey for pkey in shared if len(tenancy.tenants) > 1 and visitors[pkey] >= set(tenancy.tenants)
+        }
+        doubtful = sorted(
+            pkey for pkey in shared - common if pkey | FULL in first and names.get(pkey) != STORAGE
+        )
+        if not doubtful:
             return tenancy
         return replace(cls.of(tables, names, management, shared - set(doubtful)), doubtful=doubtful)
 
@@ -103,8 +110,8 @@ def can_talk(one: Table, other: Table) -> bool:
     )
 
 
-def _visited(tables: Tables) -> set[int]:
-    """The partitions that a whole tenant, or several tenants, visit as limited members."""
+def _visitors(tables: Tables) -> dict[int, set[int]]:
+    """The partitions that a whole tenant, or several tenants, visit as limited members; and who does."""
     sizes: Counter[int | None] = Counter()
     visitors: dict[int, Counter[int]] = defaultdict(Counter)
     for table in tables.values():
@@ -114,7 +121,7 @@ def _visited(tables: Tables) -> set[int]:
             for pkey in pkeys_of(table) & table.keys - {home}:
                 visitors[pkey][home] += 1
     return {
-        pkey
+        pkey: set(homes)
         for pkey, homes in visitors.items()
         if len(homes) > 1 or any(count == sizes[home] for home, count in homes.items())
     }
