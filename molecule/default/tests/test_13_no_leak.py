@@ -1,4 +1,4 @@
-"""Everything that handles keys, as loud as Ansible gets, and then a search for them wherever they must not be."""
+"""Everything that handles keys, as loud as Ansible gets, and a search for them where they must not be."""
 
 import json
 import subprocess

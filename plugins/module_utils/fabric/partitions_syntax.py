@@ -93,7 +93,8 @@ class Scanner:
         return Header(partition, flags), at
 
     def _members(self, at: int) -> tuple[list[Word], int]:
-        members, more = [], True
+        members: list[Word] = []
+        more = True
         while more:
             word, at, more = self._word(at)
             if word.name == "mgid":

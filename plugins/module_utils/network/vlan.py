@@ -34,7 +34,7 @@ def default_parent(live: Interfaces, management_address: str | None) -> str:
     candidates = [name for _, name in routed] + [
         name
         for name, interface in live.items()
-        if management_address in (each.partition("/")[0] for each in interface.addresses)
+        if any(each.partition("/")[0] == management_address for each in interface.addresses)
     ]
     if not candidates:
         raise KilnError(
