@@ -99,7 +99,8 @@ def spellings(key):
 
 def assert_no_key_in(text, extra_keys=()):
     named = {**keys(), **{f"extra key {index}": key for index, key in enumerate(extra_keys)}}
-    leaked = [name for name, key in named.items() if any(each in text.lower() for each in spellings(key))]
+    text = text.lower()
+    leaked = [name for name, key in named.items() if any(each in text for each in spellings(key))]
     assert not leaked
 
 

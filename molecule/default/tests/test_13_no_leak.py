@@ -1,7 +1,11 @@
 """Everything that handles keys, as loud as Ansible gets, and a search for them where they must not be."""
 
+import base64
 import json
+import re
 import subprocess
+import zlib
+from contextlib import suppress
 
 import ansible_runner
 import pytest
@@ -69,6 +73,17 @@ def test_no_key_is_in_ansibles_output_its_log_the_runners_artefacts_or_the_repor
     assert len(list(artefacts.glob("artifacts/*/job_events/*.json"))) > 500
     assert "Give the master its keys" in (artefacts / "ansible.log").read_text()
     assert files_with_a_key(artefacts, layout.LEDGER, layout.SHARED) == []
+
+
+def test_nor_is_one_there_in_base64_as_the_standbys_get_them(artefacts):
+    events = b"".join(path.read_bytes() for path in artefacts.glob("artifacts/*/job_events/*.json"))
+    decoded = []
+    for run in set(re.findall(rb"[A-Za-z0-9+/]{24,}={0,2}", events)):
+        with suppress(ValueError, zlib.error):
+            decoded.append(base64.b64decode(run))
+            decoded.append(zlib.decompress(decoded[-1]))
+    assert decoded
+    lab.assert_no_key_in(b"".join(decoded).decode("latin-1"), NEW_KEYS.values())
 
 
 @pytest.mark.parametrize("node", TENANTS_NODES, ids=lambda node: node.name)
