@@ -145,6 +145,15 @@ def test_nvue_ports_end_with_exactly_what_is_declared(fake, untagged, ports, bef
     assert not converge(*cumulus(fake, untagged=untagged)) and writes(fake.server) == []
 
 
+@pytest.mark.parametrize("withdrawn_before", [False, True])
+def test_a_restart_after_the_withdrawal_brings_no_old_vlan_back(fake, withdrawn_before):
+    converge(*cumulus(fake))
+    if withdrawn_before:
+        patch_running(fake, {"interface": {"swp1": None}})
+    assert steps.withdraw(*cumulus(fake, tenant_of={**TENANT_OF, "gpu01": "borealis"}))
+    assert bridge_ports(fake.load("startup")) == {"swp2": tagged(102), "swp16": tagged(101, 102)}
+
+
 def test_uplinks_only_gain(fake):
     patch_running(fake, in_bridge(vlan={"50": {}, "60": {}}))
     plant(fake, "swp14")

@@ -34,11 +34,13 @@ def review(switch: Switch, driver: Driver) -> Review:
 def withdraw(switch: Switch, driver: Driver) -> bool:
     """Takes from the hosts' ports what they must not keep, so that none is ever in two tenants."""
     now = driver.read()
-    if not (change := _surplus(switch, now)):
-        return False
-    driver.apply(change, now, {})
-    _confirm(switch, driver.read, _surplus, "accepted a change that it does not show")
-    return True
+    if change := _surplus(switch, now):
+        driver.apply(change, now, {})
+        _confirm(switch, driver.read, _surplus, "accepted a change that it does not show")
+    # Or a restart would bring the old VLAN back, after another switch has granted the new one.
+    if unsaved := _surplus(switch, driver.read_saved()):
+        _save(switch, driver, _surplus)
+    return bool(change or unsaved)
 
 
 def grant(switch: Switch, driver: Driver, extras: Mapping[str, Any]) -> None:
@@ -46,8 +48,7 @@ def grant(switch: Switch, driver: Driver, extras: Mapping[str, Any]) -> None:
     if change := _checked_change(switch, now):
         driver.apply(change, now, extras)
         _confirm(switch, driver.read, _outstanding, "accepted a change that it does not show")
-    driver.save()
-    _confirm(switch, driver.read_saved, _outstanding, "did not save its ports, so a restart would undo them")
+    _save(switch, driver, _outstanding)
 
 
 def strays(switch: Switch, now: State) -> list[str]:
@@ -127,6 +128,11 @@ def _warnings(switch: Switch, now: State) -> Iterator[str]:
         yield f"the ports of {some(map(str, waiting))} stay as they are until a run reaches those hosts."
     if routed := [vlan for vlan in switch.tenant_vlans if now.routed_to(vlan, switch.tenant_vlans)]:
         yield f"it has addresses in the VLANs {spans(routed)} in one VRF, so it can route between tenants."
+
+
+def _save(switch: Switch, driver: Driver, remaining: Callable[[Switch, State], Change]) -> None:
+    driver.save()
+    _confirm(switch, driver.read_saved, remaining, "did not save its ports, so a restart would undo them")
 
 
 def _confirm(
