@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 from typing import Any, ClassVar
 
 from ansible.errors import AnsibleConnectionFailure
+from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..module_utils.errors import KilnError, UnavailableError
 from ..plugin_utils.action import KilnAction, Result, plain
@@ -73,4 +75,8 @@ class ActionModule(KilnAction):
 def declared_switches(given: dict[str, Any], hosts: list[str]) -> dict[str, Switch]:
     vlans = {name: tenant["vlan"] for name, tenant in given["tenants"].items()}
     site = declaration.Site(set(hosts), given["tenant_of"], vlans, set(given["hold"]))
-    return declaration.read(given["declared"], given["defaults"], site)
+    defaults = dict(given["defaults"])
+    # `-e` gives text. What is no clear yes or no is left to be refused: the filter `bool` takes it for no.
+    with suppress(TypeError):
+        defaults["verify"] = boolean(defaults["verify"])
+    return declaration.read(given["declared"], defaults, site)

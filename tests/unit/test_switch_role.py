@@ -105,6 +105,15 @@ def test_a_switch_that_refuses_the_password_stops_the_run_before_any_other_is_ch
     assert not (site.sonic / "commands").exists()
 
 
+@pytest.mark.parametrize(("verify", "status"), [("ture", 2), (None, 2), ("false", 0)])
+def test_only_a_clear_no_turns_verification_off(site, verify, status):
+    del site.declared["leaf02"]
+    site.declared["leaf01"]["ca_file"] = ""
+    found, output = site.play({**INSPECT, "vars": {"vlan_switches_verify": verify}})
+    assert (found, bool(site.cumulus.server.requests)) == (status, status == 0)
+    assert ("verify must be true or false" in output) == bool(status)
+
+
 def test_a_failed_command_is_named(site):
     del site.declared["leaf01"]
     (site.sonic / "locked").touch()

@@ -6,7 +6,7 @@ _vlan_switches_site:
     user: "{{ vlan_switches_user }}"
     password: "{{ vlan_switches_password }}"
     ca_file: "{{ vlan_switches_ca_file }}"
-    verify: "{{ vlan_switches_verify | bool }}"
+    verify: "{{ vlan_switches_verify }}"
     timeout: "{{ vlan_switches_timeout | int }}"
     bridge: "{{ vlan_switches_bridge }}"
   hold: "{{ vlan_switches_hold }}"
