@@ -33,7 +33,8 @@ class ActionModule(KilnAction):
             in_inventory = any(unit for unit, _ in places.values())
             source = "file" if args["file"] else "inventory" if in_inventory else "fabric"
             source = "none" if source == "fabric" and not managers else source
-        if source == "none":
+        # The roster is the controller's word, and asking for no node would list every tenant's.
+        if source == "none" or not nodes:
             return {"topology": {"plugin": None, "units": [], "block_sizes": []}, "findings": []}
 
         stored = self.exchange({"memory": args["memory"]}, task_vars)["before"]

@@ -61,6 +61,13 @@ def test_each_tenant_gets_its_own_nodes_and_keeps_them_in_a_run_without_a_survey
     assert (second.files, second.stdout.count("changed=0")) == (first.files, 2)
 
 
+def test_a_controller_that_returns_an_empty_roster_learns_of_no_host(site, tmp_path, monkeypatch):
+    monkeypatch.setitem(TENANTS, "ctl02", [])
+    done = site(manager=Fabric.of([3, 3]).facts(".site"))
+    assert done.files["ctl01"] and done.files["ctl02"] == []
+    assert not (tmp_path / "ctl02").exists()
+
+
 def test_check_mode_on_a_fresh_site_writes_nothing_and_the_inventory_outranks_the_fabric(site, tmp_path):
     done = site("--check", manager={}, gpu={"gpu0002": {"topology_unit": "rack7"}})
     assert done.files["ctl01"][0] == "SwitchName=unplaced Nodes=gpu[0001,0003-0004]"
