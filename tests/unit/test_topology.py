@@ -197,6 +197,14 @@ def test_units_keep_their_names_and_their_absent_nodes():
     assert faults(found) == [("kept", "gpu0003", "gpu0004", "gpu0005"), ("unplaced", "gpu0099")]
 
 
+@pytest.mark.parametrize(("unit", "pod"), [("pod01", None), ("rack1", "unit01")])
+def test_a_remembered_name_is_not_given_to_a_switch_of_the_other_level(unit, pod):
+    fabric = Fabric.of([2, 2], units_per_pod=1)
+    found = layout(fabric, before=[Unit(unit, pod, fabric.units[0])])
+    names = [line.split()[0] for line in conf.tree(found.units)]
+    assert len(set(names)) == len(names) == 5
+
+
 def test_a_node_that_was_moved_to_another_rack_follows_its_cables():
     before = layout(Fabric.of([3, 3])).units
     assert [(unit.name, len(unit.nodes)) for unit in layout(Fabric.of([2, 4]), (), before).units] == [

@@ -24,7 +24,8 @@ def place(cabling: Cabling, nodes: Mapping[str, str] | None = None, before: Sequ
 
     seen = [([nodes[host] for host in unit.hosts if settled(host)], unit.pod) for unit in discovery.units]
     seen = [(members, pod) for members, pod in seen if members]
-    names = _names("unit", [members for members, _ in seen], {n: unit.name for n, unit in earlier.items()})
+    named = {node: unit.name for node, unit in earlier.items()}
+    names = _names("unit", [members for members, _ in seen], named, before)
     members_of = {name: list(members) for name, (members, _) in zip(names, seen, strict=True)}
     pod_of = _pods({name: pod for name, (_, pod) in zip(names, seen, strict=True)}, before)
 
@@ -53,11 +54,13 @@ def _pods(found: Mapping[str, int | None], before: Sequence[Unit]) -> dict[str, 
     for unit, pod in found.items():
         if pod is not None:
             pods[pod].append(unit)
-    names = _names("pod", list(pods.values()), earlier)
+    names = _names("pod", list(pods.values()), earlier, before)
     return earlier | {unit: name for name, units in zip(names, pods.values(), strict=True) for unit in units}
 
 
-def _names(stem: str, groups: Sequence[Sequence[str]], earlier: Mapping[str, str]) -> list[str]:
+def _names(
+    stem: str, groups: Sequence[Sequence[str]], earlier: Mapping[str, str], before: Sequence[Unit]
+) -> list[str]:
     """An old name goes to the group with most of its old members. The other groups get unused numbers."""
     claims = Counter((index, earlier[m]) for index, group in enumerate(groups) for m in group if m in earlier)
     heirs: dict[int, str] = {}
@@ -66,7 +69,8 @@ def _names(stem: str, groups: Sequence[Sequence[str]], earlier: Mapping[str, str
         if index not in heirs and name not in given:
             heirs[index] = name
             given.add(name)
-    unused = _numbered(stem, set(earlier.values()))
+    # Units and pods are all switches to Slurm, and the inventory may have called a unit pod01.
+    unused = _numbered(stem, {name for unit in before for name in (unit.name, unit.pod) if name})
     return [heirs.get(index) or next(unused) for index in range(len(groups))]
 
 
