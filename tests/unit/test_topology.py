@@ -160,6 +160,12 @@ def test_crossed_rails_and_a_dead_leaf_are_reported():
     assert faults(found) == [("crossed_rails", "gpu0002"), ("dead_leaf", "gpu0007", "gpu0008")]
 
 
+def test_one_host_with_a_spare_adapter_makes_no_other_unit_look_short():
+    fabric = Fabric.of([3, 3])
+    fabric.plug("gpu0001 mlx5_20", "storage0")
+    assert layout(fabric).findings == []
+
+
 def test_three_levels_keep_their_pods_with_a_manager_on_a_spine_and_a_dead_uplink():
     fabric = Fabric.of([2, 2, 2, 2], units_per_pod=2)
     fabric.plug("sm01 mlx5_0", "spine0-0")

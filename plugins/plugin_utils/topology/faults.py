@@ -84,7 +84,8 @@ def _short_units(discovery: Discovery, wanted: Set[str]) -> Iterator[Finding]:
 
     def width(unit: Found) -> int:
         alone = len(unit.regulars) == 1
-        return len(unit.rails) if alone else max(len(discovery.slots[host]) for host in unit.hosts)
+        cables = median_high(len(discovery.slots[host]) for host in unit.regulars)
+        return len(unit.rails) if alone else max(len(unit.rails), cables)
 
     widths = [width(unit) for unit in discovery.units]
     usual = median_high(widths or [0])
