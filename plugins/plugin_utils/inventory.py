@@ -67,7 +67,9 @@ def review(groups: Groups, variables: Mapping[str, dict[str, Any]], in_run: Sequ
     for problem, hosts in hosts_with.items():
         problems.append(problem if len(hosts) == len(variables) else f"{some(hosts, 3)}: {problem}")
     # Only now is there a site to read: with a bad group or type, its problems would be echoes.
-    problems = problems or list(site_review.problems(groups, _resolved(variables), set(in_run)))
+    risks: list[str] = []
+    if not problems:
+        problems, risks = site_review.review(groups, _resolved(variables), set(in_run))
 
     # Another collection's role may share a prefix with ours, so these can only be warnings.
     foreign = {name for values in variables.values() for name in values if name not in options()}
@@ -76,7 +78,7 @@ def review(groups: Groups, variables: Mapping[str, dict[str, Any]], in_run: Sequ
         for name in sorted(foreign)
         if not name.startswith("kiln_") and (close := difflib.get_close_matches(name, options(), 1, 0.85))
     ]
-    return Review(problems, warnings)
+    return Review(problems, warnings + risks)
 
 
 def key_problems(variables: Iterable[dict[str, Any]]) -> list[str]:

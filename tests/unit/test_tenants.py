@@ -129,6 +129,13 @@ def test_a_site_whose_tenants_would_not_be_apart_is_refused(changes, words):
     assert words in problem
 
 
+@pytest.mark.parametrize(("injected", "has_root"), [(True, True), (True, False), (False, True)])
+def test_facts_that_override_variables_are_a_warning_where_a_tenant_has_root(monkeypatch, injected, has_root):
+    monkeypatch.setattr("ansible.constants.INJECT_FACTS_AS_VARS", injected)
+    warnings = inventory.review(GROUPS, variables(b={"has_root": has_root}), site_hosts(GROUPS)).warnings
+    assert ["With root, b can" in warning for warning in warnings] == [True] * (injected and has_root)
+
+
 def test_a_run_may_leave_a_whole_tenant_and_the_fabric_out():
     assert problems(in_run=["ca", "g2"]) == []
 

@@ -5,20 +5,30 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ansible import constants
+
 from ..hosts import Groups
 from ..wording import some
 from . import reading
 from .model import Site
 
 
-def problems(groups: Groups, variables: reading.Variables, in_run: set[str]) -> Iterator[str]:
+def review(groups: Groups, variables: reading.Variables, in_run: set[str]) -> tuple[list[str], list[str]]:
+    """The problems, and the warnings."""
     try:
         site = reading.read(groups, variables)
     except reading.SiteError as error:
-        yield from error.problems
-    else:
-        yield from _limit_problems(site, in_run)
-        yield from _munge_problems(site, variables)
+        return error.problems, []
+    return [*_limit_problems(site, in_run), *_munge_problems(site, variables)], list(_fact_warnings(site))
+
+
+def _fact_warnings(site: Site) -> Iterator[str]:
+    rooted = [tenant.name for tenant in site.tenants.values() if tenant.has_root]
+    if rooted and constants.INJECT_FACTS_AS_VARS:
+        yield (
+            f"With root, {some(rooted)} can choose facts that override the inventory's variables. "
+            "Set `inject_facts_as_vars = false` in ansible.cfg."
+        )
 
 
 def _limit_problems(site: Site, in_run: set[str]) -> Iterator[str]:
