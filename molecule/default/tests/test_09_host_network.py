@@ -91,6 +91,11 @@ def test_each_adapter_has_an_address_of_its_tenant():
     assert not armed()
 
 
+def test_these_links_do_not_hold_up_the_boot():
+    node.check_output("systemctl daemon-reload")
+    assert node.run("timeout 60 systemctl restart systemd-networkd-wait-online").succeeded
+
+
 def test_the_vlan_is_written_on_the_management_interface():
     assert node.file(VLAN_FILE).mode == 0o600
     vlan = yaml.safe_load(node.check_output("netplan get vlans"))["kiln-vlan101"]

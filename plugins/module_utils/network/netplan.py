@@ -21,6 +21,8 @@ ROOT = Path("/")
 FOLDERS = ("lib/netplan", "etc/netplan", "run/netplan")
 # Read last, after the definitions that it refers to and the site's choice of a renderer.
 PREFIX = "zz-kiln-"
+WAIT_ONLINE = "etc/systemd/system/systemd-networkd-wait-online.service.d"
+NO_WAIT = HEADER + "[Service]\nExecStart=\nExecStart=/bin/true\n"
 
 Definitions = dict[str, dict[str, str]]
 """By netplan's ID, the `name`, `macaddress` and `set-name` that tie a definition to an interface."""
@@ -34,13 +36,16 @@ class Netplan:
         return bool(_site_files())
 
     def owned(self, purpose: str) -> list[Path]:
-        return list((ROOT / "etc/netplan").glob(f"{PREFIX}{purpose}.yaml"))
+        return [path for path in _own_files(purpose) if path.exists()]
 
     def render(self, purpose: str, links: list[Link], live: Interfaces) -> dict[str, str]:
         with _scratch_root() as root:
             site = definitions(commands.run("netplan", "get", "--root-dir", str(root)))
         ids = {name: site_id(name, site, live) for name in (link.parent or link.name for link in links)}
-        return {str(ROOT / "etc/netplan" / f"{PREFIX}{purpose}.yaml"): document(links, ids)}
+        own, drop_in = map(str, _own_files(purpose))
+        # With only our optional links, an older networkd holds up network-online.target for two minutes.
+        alone = not _site_files() and not any((ROOT / "etc/systemd/network").glob("*.network"))
+        return {own: document(links, ids), **({drop_in: NO_WAIT} if alone else {})}
 
     def validate(self, rendered: dict[str, str]) -> None:
         with _scratch_root() as root:
@@ -142,6 +147,10 @@ def _network_file(name: str) -> Path | None:
         return None
     found = re.search(r"Network File: (/\S+)", commands.run("networkctl", "status", "--lines=0", name))
     return Path(found[1]) if found else None
+
+
+def _own_files(purpose: str) -> tuple[Path, Path]:
+    return ROOT / "etc/netplan" / f"{PREFIX}{purpose}.yaml", ROOT / WAIT_ONLINE / f"{PREFIX}{purpose}.conf"
 
 
 def _site_files() -> list[Path]:

@@ -39,7 +39,7 @@ class Setup:
             if str(path) not in self.files:
                 path.unlink()
         for name, text in self.files.items():
-            Path(name).parent.mkdir(mode=0o755, exist_ok=True)
+            Path(name).parent.mkdir(mode=0o755, parents=True, exist_ok=True)
             files.replace(Path(name), text.encode(errors="surrogateescape"), mode(name))
 
     def has_right_modes(self) -> bool:
@@ -48,7 +48,7 @@ class Setup:
 
 def mode(name: str) -> int:
     """NetworkManager ignores a keyfile that others can read, and netplan warns of one."""
-    return 0o644 if Path(name) == ipoib.LOAD_AT_BOOT else 0o600
+    return 0o644 if name.endswith(".conf") else 0o600
 
 
 def _owned(purpose: str) -> list[Path]:
