@@ -193,7 +193,8 @@ if os.environ.get("KILN_LONG") == "1":
             yield
         finally:
             node.check_output("systemctl disable --now NetworkManager")
-            node.check_output("ip route flush dev eth0 metric 100")
+            # On Debian 12, NetworkManager's route has taken the place of the kernel's.
+            node.check_output("ip route replace 192.0.2.0/24 dev eth0 && ip route flush dev eth0 metric 100")
             node.check_output("rm -r /etc/NetworkManager && apt-get purge -y network-manager")
 
     def test_network_manager_undoes_what_fails_and_what_cuts_ansible_off(play, network_manager):
