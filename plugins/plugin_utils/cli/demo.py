@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 from typing import Any
@@ -51,7 +52,8 @@ class Playbook:
 
         self._progress.line(f"ansible-playbook kiln.cluster.{self._name}", heading=True)
         self._failures: list[str] = []
-        ran = ansible_runner.run(
+        interrupted = threading.Event()
+        runner, ran = ansible_runner.run_async(
             private_data_dir=str(layout.STATE),
             playbook=f"kiln.cluster.{self._name}",
             inventory=str(layout.INVENTORY),
@@ -61,10 +63,17 @@ class Playbook:
                 "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             },
             event_handler=self._on_event,
-            # With none, ansible-runner takes over SIGINT and SIGTERM for good.
-            cancel_callback=lambda: False,
+            cancel_callback=interrupted.is_set,
+            settings={"pexpect_timeout": 1},
             quiet=True,
         )
+        try:
+            while runner.is_alive():
+                time.sleep(0.1)
+        finally:
+            # Ansible writes into the lab's folder, so it must end before the lab is removed.
+            interrupted.set()
+            runner.join()
         if ran.rc and (self._failures or not self._concluded):
             with ran.stdout as output:
                 raise KilnError(
